@@ -1,0 +1,129 @@
+"""Class values: which answers are labels, and which of them name the same class."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+DONT_KNOW = -1  # the code of an answer that names no class
+
+
+def plain(value: Any) -> Any:
+    """The Python value of a NumPy scalar."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_missing(value: Any) -> bool:
+    """True for None, NaN, `pandas.NA` and blank text."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+
+
+def printable(value: Any) -> str:
+    """Text that cannot steer a terminal: control characters are shown as escapes."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in str(value))
+
+
+def as_number(text: str) -> float | None:
+    """The number or truth value that a spreadsheet cell spells, if any."""
+    word = text.strip().casefold()
+    try:
+        return int(word) if word.isdigit() else float(word)
+    except ValueError:
+        return {"true": True, "false": False}.get(word)
+
+
+def _same_but_for_spaces(a: Any, b: Any) -> bool:
+    if isinstance(a, str) and isinstance(b, str):
+        return a.split() == b.split()
+    return bool((as_number(a) if isinstance(a, str) else a) == (as_number(b) if isinstance(b, str) else b))
+
+
+def _same_but_for_case(a: Any, b: Any) -> bool:
+    return isinstance(a, str) and isinstance(b, str) and a.casefold().split() == b.casefold().split()
+
+
+class Vocabulary:
+    """Numbers the classes in the order in which answers first name them.
+
+    Learners see only these codes, so a class that nobody has answered yet cannot influence them.
+    """
+
+    def __init__(self, declared: Iterable[Any] | None = None) -> None:
+        self.seen: list[Any] = []
+        self._codes: dict[Any, int] = {}
+        self.declared: list[Any] | None = None
+        if declared is not None:
+            if isinstance(declared, str) or not isinstance(declared, Iterable):
+                raise ValueError(f"classes must be a list of labels, not {declared!r}.")
+            values = [plain(value) for value in declared]
+            if not values or any(map(is_missing, values)):
+                raise ValueError(f"classes must list at least one label and no missing value: {values!r}.")
+            for value in values:
+                _check_kind(value, values[0])
+            self.declared = list(dict.fromkeys(values))
+
+    def resolve(self, answer: Any) -> Any:
+        """The class that an answer names, or None for "don't know". Changes nothing."""
+        value = plain(answer)
+        if is_missing(value):
+            return None
+        _check_kind(value, value)
+        classes = self.declared or self.seen
+        if value in classes:
+            return classes[classes.index(value)]
+        spaced = [c for c in classes if _same_but_for_spaces(c, value)]
+        alike = spaced or [c for c in classes if _same_but_for_case(c, value)]
+        if len(alike) == 1 and (spaced or self.declared):
+            return alike[0]
+        if self.declared:
+            names = {str(c).casefold(): c for c in alike or classes}
+            nearest = names[difflib.get_close_matches(str(value).casefold(), names, n=1, cutoff=0)[0]]
+            raise ValueError(f"The label {value!r} is not in classes={classes!r}. Did you mean {nearest!r}?")
+        if alike:
+            raise ValueError(
+                f"The labels {value!r} and {alike[0]!r} differ in letter case. Spell them alike, or "
+                "declare classes=[...] with one of them (to merge them) or both (to keep them apart)."
+            )
+        _check_kind(value, classes[0] if classes else value)
+        return value
+
+    def encode(self, answer: Any) -> int:
+        """The code of an answer, which adds its class if that is new."""
+        try:
+            return self._codes[answer]
+        except (KeyError, TypeError):
+            value = self.resolve(answer)
+        if value is None:
+            return DONT_KNOW
+        if value not in self._codes:
+            self._codes[value] = len(self.seen)
+            self.seen.append(value)
+        self._codes[answer] = self._codes[value]
+        return self._codes[value]
+
+    def decode(self, code: int) -> Any:
+        return None if code == DONT_KNOW else self.seen[code]
+
+    def classes(self) -> np.ndarray:
+        """The declared classes, or else those seen, sorted as scikit-learn expects."""
+        return np.array(sorted(self.declared or self.seen))
+
+    def columns(self) -> np.ndarray:
+        """For each code, the position of its class in `classes()`."""
+        order = sorted(self.declared or self.seen)
+        return np.array([order.index(value) for value in self.seen], dtype=np.intp)
+
+
+def _check_kind(value: Any, like: Any) -> None:
+    if not isinstance(value, str | numbers.Integral) and not (
+        isinstance(value, float) and value.is_integer()
+    ):
+        raise ValueError(
+            f"Unknown label type: {value!r}. A label is text, a whole number or a boolean, not continuous."
+        )
+    if isinstance(value, str) != isinstance(like, str):
+        raise ValueError(f"The labels {value!r} and {like!r} mix text and numbers. Use one kind.")

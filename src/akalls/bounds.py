@@ -1,0 +1,107 @@
+"""Confidence bounds on the mean of labels in {0, 1}.
+
+Each holds at all sample sizes at once, so a vote may stop whenever it likes. All take arrays.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaln, xlog1py, xlogy
+
+__all__ = ["BetaBinomialMixture", "Bound", "IteratedLogarithm", "NormalMixture", "sample_size"]
+
+
+def sample_size(delta: ArrayLike, margin: ArrayLike, c: float = 7e6) -> np.ndarray:
+    """Equation 2, k(δ, Δ): the labels that the paper allows for a vote whose margin is at least Δ.
+
+    It assumes δ < 1/e, 0 < Δ < 1 and c ≥ 7 × 10⁶.
+    """
+    surprise, margin = -np.log(delta), np.asarray(margin)
+    return c / margin**2 * (surprise + np.log(surprise) + np.log(np.log(512 * np.sqrt(np.e) / margin)))
+
+
+class Bound(ABC):
+    """A sequence of intervals that, with probability 1 − δ, all contain the mean."""
+
+    @abstractmethod
+    def radius(self, count: ArrayLike, delta: float) -> np.ndarray:
+        """How far from ½ the average of `count` labels must be for the interval to exclude ½."""
+
+    def interval(self, ones: ArrayLike, count: ArrayLike, delta: float) -> tuple[np.ndarray, np.ndarray]:
+        """The interval after `ones` ones among `count` labels."""
+        mean, radius = np.divide(ones, count), self.radius(count, delta)
+        return np.maximum(mean - radius, 0), np.minimum(mean + radius, 1)
+
+
+@dataclass(frozen=True)
+class IteratedLogarithm(Bound):
+    """Equation 3, b(δ, k).
+
+    It assumes independent labels and a small δ, and covers the running average of their means,
+    which may differ. The formula is defined for δ ≤ 1/e.
+
+    >>> round(float(IteratedLogarithm().radius(382, 3.615e-4)), 3)
+    0.25
+    """
+
+    def radius(self, count: ArrayLike, delta: float) -> np.ndarray:
+        if delta > 1 / np.e:
+            raise ValueError(f"Equation 3 needs a level δ of at most 1/e, not {delta:g}.")
+        surprise, count = -np.log(delta), np.asarray(count)
+        return np.sqrt(2 / count * (surprise + np.log(surprise) + np.log(1 + np.log(count))))
+
+
+@dataclass(frozen=True)
+class NormalMixture(Bound):
+    """The sub-Gaussian bound with a normal prior on its exponent.
+
+    It assumes independent labels, and covers the running average of their means, which may differ.
+    It is tightest near 4 `rho` (1 + 2 ln(1/δ)) labels.
+    """
+
+    rho: float = 1.0
+
+    def radius(self, count: ArrayLike, delta: float) -> np.ndarray:
+        spread = np.asarray(count) / 4 + self.rho
+        return np.sqrt(spread * (np.log(spread / self.rho) - 2 * np.log(delta))) / count
+
+
+@dataclass(frozen=True)
+class BetaBinomialMixture(Bound):
+    """The likelihood ratio of a uniform prior against each candidate mean.
+
+    It assumes independent labels that share one mean.
+    """
+
+    @staticmethod
+    def log_evidence(ones: ArrayLike, count: ArrayLike, mean: ArrayLike) -> np.ndarray:
+        """The log of the ratio. A mean is rejected once this reaches ln(1/δ)."""
+        ones, zeros = np.asarray(ones), np.subtract(count, ones)
+        return betaln(ones + 1, zeros + 1) - xlogy(ones, mean) - xlog1py(zeros, np.negative(mean))
+
+    def radius(self, count: ArrayLike, delta: float) -> np.ndarray:
+        def accepts(share: np.ndarray) -> np.ndarray:
+            return self.log_evidence(share * count, count, 0.5) < -np.log(delta)
+
+        half = np.full(np.shape(count), 0.5)
+        return np.where(accepts(2 * half), np.inf, _edge(accepts, half, 1.0) - 0.5)
+
+    def interval(self, ones: ArrayLike, count: ArrayLike, delta: float) -> tuple[np.ndarray, np.ndarray]:
+        def accepts(mean: np.ndarray) -> np.ndarray:
+            return self.log_evidence(ones, count, mean) < -np.log(delta)
+
+        mean = np.divide(ones, np.maximum(count, 1))
+        return _edge(accepts, mean, 0.0), _edge(accepts, mean, 1.0)
+
+
+def _edge(accepts: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, limit: float) -> np.ndarray:
+    """Where acceptance ends between `inside` and `limit`, by bisection, rounded outwards."""
+    outside = np.full_like(inside, limit)
+    for _ in range(45):
+        middle = (inside + outside) / 2
+        accepted = accepts(middle)
+        inside, outside = np.where(accepted, middle, inside), np.where(accepted, outside, middle)
+    return outside

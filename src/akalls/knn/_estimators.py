@@ -1,0 +1,224 @@
+"""AKALLS and KALLS as scikit-learn classifiers."""
+
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import Any, Self
+
+import numpy as np
+
+from akalls._base import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED, ActiveClassifier
+from akalls._ledger import Ledger
+from akalls._validation import Matrix, check_real
+from akalls.bounds import Bound, NormalMixture
+from akalls.knn._confident_adapt import EQUATION_3, smallest_margin
+from akalls.knn._loop import Constants, Run
+from akalls.knn._reliable import Mass
+from akalls.neighbors import NeighborIndex
+
+PREFIX_SETTLED = "prefix_settled"
+_PUBLISHED = {
+    "delta": 0.05,
+    "L": 1.0,
+    "c": 7e6,
+    "bound": EQUATION_3,
+    "cutoff": 2.0,
+    "acceptance": 0.1,
+    "slack": 64.0,
+    "reuse": False,
+    "prefix": False,
+    "retry": False,
+}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AKALLS(ActiveClassifier):
+    """Adaptive active learning under local smoothness (Ndjia Njike and Siebert, Algorithm 1).
+
+    Each point is skipped if `reliable` says that its label follows from earlier ones, or else put
+    to its neighbours by `confident_adapt`. The classifier is 1-NN on the points accepted.
+
+    The defaults work at a few hundred labels and carry no guarantee. `AKALLS.published(...)` sets
+    the printed constants. `budget`, `classes`, `random_state` and `verbose` are as in every learner.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.05
+        ε. There are ⌈log₂(1/ε)⌉ rounds, with α = 1, ½, ¼, ...
+    delta : float, optional
+        δ, shared among the points as in line 25 (printed: 0.05). By default each vote has one level,
+        which tightens as the budget per class grows.
+    L, C : float
+        The constants of smoothness (H2) and noise (H4).
+    c : float, optional
+        The constant of the cap on a vote, equation 2 (printed: 7e6). By default the cap grows as √budget.
+    bound : Bound, optional
+        By default `NormalMixture(rho=0.3)` (printed: `IteratedLogarithm()`, equation 3).
+    cutoff : float, default=1
+        A vote stops when its margin exceeds this many radii (printed: 2).
+    acceptance : float, default=0
+        A point is accepted when its lower bound is at least this many radii (printed: 0.1).
+    slack : float, default=1
+        The constant in Reliable (printed: 64).
+    reuse : bool, default=True
+        Whether a label bought before votes again for free (printed: no).
+    prefix : bool, default=True
+        Whether each round uses only a prefix of the shuffled pool, which doubles up to twice the
+        budget, and passes on what it does not spend (printed: no).
+    retry : bool, default=True
+        Whether noisy points are tried again in later rounds (printed: no). With `reuse`, a closing
+        round then puts further points to the labels in hand.
+    dimension : float, optional
+        d in Reliable, by default the number of features.
+    mass : callable, optional
+        `mass(x, radii)`, the probability of balls around x. By default the pool is counted.
+
+    Attributes
+    ----------
+    active_set_ : ndarray of shape (n_accepted,)
+        Pool positions of the accepted points, in order of acceptance.
+    inferred_labels_, lower_bounds_ : ndarray of shape (n_accepted,)
+        Their Ŷ and LB.
+    noisy_set_ : ndarray
+        Pool positions of the points examined but not accepted.
+    trace_ : list of Examination
+        The round, α, row, outcome and votes of each point examined.
+    n_charged_ : int
+        What the rounds were charged. Without `reuse`, this can exceed `n_labels_`.
+    stop_reason_ : str
+        As in every learner, or "prefix_settled" if the last prefix needed no more labels.
+
+    Examples
+    --------
+    >>> from akalls.problems import Example52
+    >>> problem = Example52()
+    >>> X, y = problem.sample(5000, random_state=0)
+    >>> model = AKALLS(budget=400, random_state=0).fit(X, oracle=lambda ids: y[ids])
+    >>> model.n_labels_, model.predict([[-1.0], [0.5]]).tolist()
+    (400, [0, 1])
+    """
+
+    epsilon: float = 0.05
+    delta: float | None = None
+    L: float = 1.0
+    C: float = 1.0
+    c: float | None = None
+    bound: Bound | None = None
+    cutoff: float = 1.0
+    acceptance: float = 0.0
+    slack: float = 1.0
+    reuse: bool = True
+    prefix: bool = True
+    retry: bool = True
+    dimension: float | None = None
+    mass: Mass | None = None
+
+    @classmethod
+    def published(cls, budget: int = 200, **parameters: Any) -> Self:
+        """The learner with the paper's constants. Keyword arguments override them."""
+        return cls(budget, **(_PUBLISHED | parameters))  # type: ignore[arg-type]
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_real("epsilon", self.epsilon, high=0.5)
+        check_real("acceptance", self.acceptance, ends="[)")
+        for name in ("L", "C", "cutoff", "slack"):
+            check_real(name, getattr(self, name))
+        for name, high in (("delta", 1), ("c", np.inf), ("dimension", np.inf)):
+            if getattr(self, name) is not None:
+                check_real(name, getattr(self, name), high=high)
+        if not isinstance(self.bound, Bound | None):
+            raise ValueError(f"bound must be a bound from akalls.bounds, not {self.bound!r}.")
+        if self.mass is not None and not callable(self.mass):
+            raise ValueError(f"mass must be a function mass(x, radii), not {self.mass!r}.")
+
+    def _ladder(self) -> tuple[tuple[float, ...], float, float]:
+        """Each round's α, the divisor of δ, and the margin Δ that caps a vote."""
+        rounds = log2(1 / self.epsilon)
+        return tuple(2.0**-i for i in range(ceil(rounds))), rounds, smallest_margin(self.epsilon, self.C)
+
+    def _learn(self, pool: Matrix, ledger: Ledger, seed: int) -> str:
+        shared = (
+            "delta",
+            "L",
+            "c",
+            "cutoff",
+            "acceptance",
+            "slack",
+            "reuse",
+            "prefix",
+            "retry",
+            "dimension",
+            "mass",
+        )
+        constants = Constants(
+            *self._ladder(),
+            bound=self.bound or NormalMixture(rho=0.3),
+            **{name: getattr(self, name) for name in shared},
+        )
+        if not ledger.n_known:
+            _refuse_if_hopeless(constants, self.budget, pool.shape[0])
+        run = Run(pool, np.random.default_rng(seed).permutation(pool.shape[0]), ledger, constants)
+        run.run()
+        if not run.active and ledger.answers().n_classes:
+            raise ValueError(
+                f"No point was accepted after {ledger.spent} labels: no vote was clear enough. "
+                "Raise the budget, or use KernelAKALLS."
+            )
+        self.active_set_ = np.array(list(run.active), dtype=np.intp)
+        self.inferred_labels_ = np.array([entry.label for entry in run.active.values()])
+        self.lower_bounds_ = np.array([entry.lower_bound for entry in run.active.values()])
+        self.noisy_set_ = np.array(sorted(run.noisy), dtype=np.intp)
+        self.trace_, self.n_charged_ = run.trace, run.purse.charged
+        if run.active:
+            rows = np.sort(self.active_set_)
+            self._index = NeighborIndex(pool[rows])
+            self._codes = np.array([ledger.vocabulary.encode(run.active[row].label) for row in rows.tolist()])
+        if run.purse.t <= 0:
+            return ORACLE_QUIT if run.purse.quit else BUDGET_SPENT
+        return PREFIX_SETTLED if self.prefix and 2 * self.budget + 1 < pool.shape[0] else POOL_EXHAUSTED
+
+    def _predict_columns(self, X: Matrix) -> np.ndarray:
+        return self._columns[self._codes[self._index.query(X, 1)[1][:, 0]]]  # line 41
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KALLS(AKALLS):
+    """The same loop for a known smoothness and noise: one round, with δ_s = δ / (32 s²).
+
+    Parameters
+    ----------
+    alpha : float, default=1
+        The smoothness exponent of (H2), in (0, 1].
+    beta : float, default=1
+        The noise exponent of (H4). It sets Δ₀ (equation 4) in the cap of equation 2.
+
+    The other parameters and the attributes are those of `AKALLS`.
+    """
+
+    alpha: float = 1.0
+    beta: float = 1.0
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_real("alpha", self.alpha, high=1, ends="(]")
+        check_real("beta", self.beta, ends="[)")
+
+    def _ladder(self) -> tuple[tuple[float, ...], float, float]:
+        return (self.alpha,), 1.0, smallest_margin(self.epsilon, self.C, self.beta)
+
+
+def _refuse_if_hopeless(constants: Constants, budget: int, n_rows: int) -> None:
+    """Raise unless a unanimous vote on the first point could be accepted."""
+    if constants.delta is None:
+        return
+    counts = np.arange(1, 2**13)
+    enough = (1 + constants.acceptance) * constants.bound.radius(counts, constants.level(1, budget)) <= 0.5
+    votes = int(counts[enough][0]) if enough.any() else len(counts)
+    pooled = constants.reuse or constants.prefix  # labels of earlier rounds add up
+    least = votes if pooled else (votes - 1) * len(constants.alphas) + 1
+    if budget < least or n_rows < votes:
+        raise ValueError(
+            f"These constants cannot accept a point with a budget of {budget} and {n_rows} rows. The least "
+            f"budget that could is {least}, since a point needs {votes} unanimous neighbours. "
+            "The plain constructor has constants for small budgets."
+        )

@@ -1,0 +1,105 @@
+"""Minimising the training error over the directions in a cone."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse.linalg import aslinearoperator
+from scipy.special import expit
+
+RIDGE = 0.3
+
+
+def minimise_in_cone(
+    X: Any,
+    signs: np.ndarray,
+    axis: np.ndarray,
+    radius: float,
+    *,
+    line_searches: int = 200,
+    random_state: Any = 0,
+) -> np.ndarray:
+    """A unit vector w within the angle `radius` of `axis` for which few `signs` differ from sign(X w).
+
+    In two dimensions the minimum is exact. In more, where that is NP-hard, a logistic fit is followed
+    by exact line searches along random great circles, and the result is no worse than `axis`.
+    With `line_searches=0` it is the logistic fit alone, moved into the cone.
+
+    >>> X, signs = np.array([[1.0, 1.0], [-1.0, 1.0]]), np.array([1, 1])
+    >>> minimise_in_cone(X, signs, np.array([1.0, 0.0]), np.pi).round(2)
+    array([0., 1.])
+    """
+    rows, rng = aslinearoperator(X), np.random.default_rng(random_state)
+    w = _into_cone(_logistic(rows, signs), axis, radius)
+    if not line_searches:
+        return w
+    w = min(w, axis, key=lambda w: np.count_nonzero(signs * (rows @ w) <= 0))
+    if len(w) == 2:
+        return _sweep(rows, signs, axis, np.array([-axis[1], axis[0]]), -radius, radius, rival=w)
+    for _ in range(line_searches if len(w) > 2 else 0):
+        across = _unit(_without(rng.normal(size=len(w)), w))
+        # On this circle the cosine to the axis is height * cos(angle - nearest).
+        height, nearest = np.hypot(w @ axis, across @ axis), np.arctan2(across @ axis, w @ axis)
+        reach = np.arccos(np.clip(np.cos(min(radius, np.pi)) / max(height, 1e-300), -1, 1))
+        w = _sweep(rows, signs, w, across, nearest - reach, nearest + reach, rival=w)
+    return w
+
+
+def _sweep(
+    rows: Any,
+    signs: np.ndarray,
+    start: np.ndarray,
+    across: np.ndarray,
+    low: float,
+    high: float,
+    rival: np.ndarray,
+) -> np.ndarray:
+    """The best of start cos t + across sin t for t from low to high, or `rival` if none is better."""
+    a, b = signs * (rows @ start), signs * (rows @ across)
+    moving = (a != 0) | (b != 0)
+    # Each row is right on a half circle, which begins a quarter turn before its own direction.
+    begins = (np.arctan2(b[moving], a[moving]) - np.pi / 2 - low) % (2 * np.pi)
+    angles, span = np.r_[begins, (begins + np.pi) % (2 * np.pi)], min(high - low, 2 * np.pi)
+    events = np.flatnonzero(angles < span)
+    events = events[np.argsort(angles[events])]
+    edges = np.r_[0, angles[events], span]
+    errors = np.r_[0, np.cumsum(np.where(events < len(begins), -1, 1))]
+    widths = np.diff(edges)
+    best = np.lexsort((-widths, errors, widths < 1e-12))[0]
+    t = low + edges[best] + widths[best] / 2
+    better = np.count_nonzero(a * np.cos(t) + b * np.sin(t) <= 0) < np.count_nonzero(
+        signs * (rows @ rival) <= 0
+    )
+    return _unit(start * np.cos(t) + across * np.sin(t)) if better else rival
+
+
+def _logistic(rows: Any, signs: np.ndarray) -> np.ndarray:
+    pull = rows.T @ signs
+    if not pull.any():
+        return pull
+    scale = np.sqrt(np.mean((rows @ _unit(pull)) ** 2))  # so that the ridge does not depend on units
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = signs * (rows @ w) / scale
+        gradient = RIDGE * w - rows.T @ (signs * expit(-margins)) / scale
+        return np.logaddexp(0, -margins).sum() + RIDGE * w @ w / 2, gradient
+
+    return minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
+
+
+def _into_cone(w: np.ndarray, axis: np.ndarray, radius: float) -> np.ndarray:
+    if not w.any():
+        return axis
+    w = _unit(w)
+    if radius >= np.pi or w @ axis >= np.cos(radius):
+        return w
+    across = _without(w, axis)
+    return axis * np.cos(radius) + _unit(across) * np.sin(radius) if np.linalg.norm(across) > 1e-9 else axis
+
+
+def _without(v: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    return v - (v @ unit) * unit
+
+
+def _unit(v: np.ndarray) -> np.ndarray:
+    return v / np.linalg.norm(v)

@@ -14,7 +14,8 @@ from tqdm.auto import tqdm
 from akalls._ids import RowIds
 from akalls._labels import Vocabulary
 from akalls._ledger import Ledger
-from akalls._validation import Matrix, check_answer_key, check_count, check_features, draw_seed
+from akalls._rows import Matrix
+from akalls._validation import check_answer_key, check_count, check_features, draw_seed
 from akalls.oracles import Oracle, from_labels
 
 BUDGET_SPENT = "budget_spent"
@@ -55,6 +56,8 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     __metadata_request__fit: ClassVar = {"oracle": True, "ids": True, "known": True}
 
+    _largest_budget: ClassVar[int | None] = None
+
     budget: int = 200
     _: KW_ONLY
     classes: Iterable[Any] | None = None
@@ -85,19 +88,18 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         known : mapping, optional
             Id -> label for rows already answered. They are free and never asked again.
         """
-        vars(self).pop(
-            "stop_reason_", None
-        )  # a refit that fails must not leave half of the last model in use
+        if self.__sklearn_is_fitted__():  # a refit that fails must not leave half of the last model in use
+            del self.stop_reason_
         self._check_parameters()
         pool = check_features(self, X, reset=True)
         ledger = self._open_ledger(pool.shape[0], y, oracle, ids, known)
         total = min(self.budget, pool.shape[0] - ledger.n_known)
         with (
-            ledger.keeping_answers("error.answers and in the learner's answers_"),
+            ledger.keeping_answers("Pass them, or the learner's answers_, back as known= to go on."),
             tqdm(total=total, unit="label", desc=type(self).__name__, disable=not self.verbose) as bar,
         ):
             if self.verbose:
-                ledger.on_answer = lambda row, label: bar.update()
+                ledger.on_answers = lambda rows: bar.update(len(rows))
             try:
                 reason = self._learn(pool, ledger, draw_seed(self.random_state))
             finally:
@@ -123,7 +125,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _check_parameters(self) -> None:
         """Refuse bad parameters before any label is bought. Subclasses extend this."""
-        check_count("budget", self.budget, low=0)
+        check_count("budget", self.budget, low=0, high=self._largest_budget)
 
     def _check_classes(self, classes: list[Any]) -> None:
         """Refuse classes that the learner cannot handle, as far as they are known before asking."""
@@ -161,7 +163,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Keep what users may see of the ledger. The oracle is never stored."""
         self.classes_ = ledger.vocabulary.classes()
         self._columns = ledger.vocabulary.columns()
-        self.queried_ = ledger.ids.of(ledger.answers().rows[ledger.n_known :])
+        self.queried_ = ledger.asked()
         self.n_labels_ = ledger.spent
         self.stop_reason_ = reason
 

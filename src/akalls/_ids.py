@@ -39,6 +39,10 @@ class RowIds:
         """The ids of some rows, as a new array."""
         return np.array(rows, dtype=np.intp) if self.values is None else self.values[rows]
 
+    def name(self, row: int) -> Any:
+        """The id of one row."""
+        return plain(row if self.values is None else self.values[row])
+
     def row(self, name: Any) -> int:
         """The position of an id. 7, 7.0 and " 7" all match, as spreadsheets turn one into another."""
         spellings = [name]

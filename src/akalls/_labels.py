@@ -66,6 +66,23 @@ class Vocabulary:
                 _check_kind(value, values[0])
             self.declared = list(dict.fromkeys(values))
 
+    @classmethod
+    def starting_with(cls, classes: Iterable[Any]) -> "Vocabulary":
+        """An open vocabulary that holds these classes exactly as they are spelled."""
+        vocabulary = cls(classes)
+        for value in vocabulary.declared or ():
+            vocabulary.encode(value)
+        vocabulary.declared = None
+        return vocabulary
+
+    def tidied(self, answer: Any) -> Any:
+        """Typed text without stray spaces, unless a class has them."""
+        return (
+            answer.strip()
+            if isinstance(answer, str) and answer not in (self.declared or self.seen)
+            else answer
+        )
+
     def resolve(self, answer: Any) -> Any:
         """The class that an answer names, or None for "don't know". Changes nothing."""
         value = plain(answer)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from akalls._ids import RowIds
-from akalls._labels import DONT_KNOW, Vocabulary, plain
+from akalls._labels import DONT_KNOW, Vocabulary
 from akalls.oracles import Oracle, StopLabelling
 
 UNASKED = -2  # the code of a row that has no answer
@@ -38,7 +38,7 @@ class Answers(NamedTuple):
 class Ledger:
     """Buys labels within a budget, asks about each row once, and keeps each answer as it comes.
 
-    `on_answer(row, label)` is called for each answer bought, before the oracle's next is taken.
+    `on_answers(rows)`, if set, hears of answers as they are bought, before the oracle's next is taken.
     """
 
     def __init__(
@@ -48,7 +48,6 @@ class Ledger:
         budget: int,
         oracle: Oracle | None = None,
         known: Mapping[Any, Any] | None = None,
-        on_answer: Callable[[int, Any], object] | None = None,
     ) -> None:
         if oracle is not None and not callable(oracle):
             raise TypeError(
@@ -59,7 +58,8 @@ class Ledger:
                 f"known must map ids to labels, as a dict or a Series, not a {type(known).__name__}."
             )
         self.ids, self.vocabulary, self.budget = ids, vocabulary, budget
-        self._oracle, self.on_answer = oracle, on_answer
+        self.oracle = oracle
+        self.on_answers: Callable[[list[int]], object] | None = None
         self._table = np.zeros(ids.n_rows, dtype=np.int32)
         self._rows: list[int] = []
         for name, label in () if known is None else known.items():
@@ -79,10 +79,18 @@ class Ledger:
         """The code on record for each row: a class, `DONT_KNOW` or `UNASKED`."""
         return self._table[rows] - _OFFSET
 
+    def label(self, row: int) -> Any:
+        """The label on record for an answered row, None for "don't know"."""
+        return self.vocabulary.decode(int(self._table[row]) - _OFFSET)
+
     def answers(self) -> Answers:
         """Everything on record: known labels first, then those bought."""
         rows = np.array(self._rows, dtype=np.intp)
         return Answers(rows, self.codes(rows).astype(np.intp))
+
+    def asked(self) -> np.ndarray:
+        """The ids bought, in order."""
+        return self.ids.of(np.array(self._rows[self.n_known :], dtype=np.intp))
 
     def labels(self) -> dict[Any, Any]:
         """Everything on record as id -> label, ready to pass back as `known=`."""
@@ -96,7 +104,7 @@ class Ledger:
             self._table[row] = code + _OFFSET
             self._rows.append(row)
         elif self._table[row] != code + _OFFSET:
-            raise ValueError(f"The id {plain(self.ids.of(np.array([row]))[0])!r} has two different labels.")
+            raise ValueError(f"The id {self.ids.name(row)!r} has two different labels.")
         return code
 
     def buy(self, rows: np.ndarray) -> np.ndarray:
@@ -111,8 +119,16 @@ class Ledger:
             self._ask(new)
         return self.codes(rows)
 
+    def buy_leading(self, rows: np.ndarray) -> tuple[list[int], bool]:
+        """The codes of the rows up to where the oracle quit, if it did, and whether it did."""
+        try:
+            return self.buy(rows).tolist(), False
+        except StopLabelling:
+            codes = [*self.codes(rows).tolist(), UNASKED]
+            return codes[: codes.index(UNASKED)], True
+
     @contextmanager
-    def keeping_answers(self, where: str = "error.answers") -> Iterator[None]:
+    def keeping_answers(self, advice: str = "Pass them back as known= to go on.") -> Iterator[None]:
         """Attach the answers so far to whatever is raised inside, Ctrl-C included."""
         try:
             yield
@@ -120,35 +136,40 @@ class Ledger:
             vars(error)["answers"] = self.labels()
             if self._rows:
                 error.add_note(
-                    f"No label is lost: the {len(self._rows)} answers so far are in {where}. "
-                    "Pass them back as known= to go on."
+                    f"No label is lost: the {len(self._rows)} answers so far are in error.answers. {advice}"
                 )
             raise
 
     def _ask(self, rows: list[int]) -> None:
-        assert self._oracle is not None
+        assert self.oracle is not None
         names = self.ids.of(np.array(rows))
-        replies = self._in_order(self._oracle(names.copy()), names)
-        invalid, count = None, 0
+        replies = self._in_order(self.oracle(names.copy()), names)
+        if isinstance(replies, list):
+            self._enter(rows, replies)
+            return
+        count = 0
         for count, reply in enumerate(replies, start=1):
             if count > len(rows):
                 raise ValueError(f"The oracle gave more than {len(rows)} answers for {len(rows)} ids.")
-            try:
-                code = self.record(rows[count - 1], reply)
-            except ValueError as error:
-                invalid = invalid or ValueError(f"Invalid answer for id {plain(names[count - 1])!r}: {error}")
-                if isinstance(replies, Sized):  # the rest of the batch is paid for already
-                    continue
-                break
-            if self.on_answer is not None:
-                self.on_answer(rows[count - 1], self.vocabulary.decode(code))
-        if invalid:
-            raise invalid
+            self._enter([rows[count - 1]], [reply])
         if count < len(rows):
             raise ValueError(
                 f'The oracle gave {count} answers for {len(rows)} ids. Give None for "don\'t know", '
                 f"or raise {StopLabelling.__name__} to quit."
             )
+
+    def _enter(self, rows: list[int], replies: list[Any]) -> None:
+        """Record every valid reply, since all are paid for, and only then refuse an invalid one."""
+        first, invalid = len(self._rows), None
+        for row, reply in zip(rows, replies, strict=True):
+            try:
+                self.record(row, reply)
+            except ValueError as error:
+                invalid = invalid or ValueError(f"Invalid answer for id {self.ids.name(row)!r}: {error}")
+        if self.on_answers is not None:
+            self.on_answers(self._rows[first:])
+        if invalid:
+            raise invalid
 
     def _in_order(self, replies: Any, names: np.ndarray) -> Iterable[Any]:
         """An oracle's replies in the order of the question."""

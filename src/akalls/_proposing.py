@@ -1,5 +1,6 @@
 """Learners that only propose rows, so that one loop serves `fit`, campaigns and experiments."""
 
+import sys
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -8,11 +9,13 @@ import numpy as np
 
 from akalls._base import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED, ActiveClassifier
 from akalls._ledger import Answers, Ledger
-from akalls._validation import Matrix, check_count
+from akalls._rows import Matrix
+from akalls._threads import one_blas_thread
+from akalls._validation import check_count
 from akalls.oracles import StopLabelling
 
 NO_ROWS = np.empty(0, dtype=np.intp)
-FIRST_BATCH = 10
+FIRST_BATCH = 8
 BATCH_GROWTH = 12  # an automatic batch adds a twelfth to the answers so far
 
 
@@ -50,24 +53,51 @@ class ProposingClassifier(ActiveClassifier):
         return self.batch_size or max(FIRST_BATCH - n_answers, n_answers // BATCH_GROWTH, 1)
 
     def _learn(self, pool: Matrix, ledger: Ledger, seed: int) -> str:
-        proposer = self._proposer(pool, seed)
-        reason = self._spend(proposer, ledger)
-        if (answers := ledger.answers()).n_classes:
-            self._adopt(proposer, answers)
+        session = Session(self, pool, seed)
+        try:
+            reason = session.spend(ledger)
+        except StopLabelling:
+            reason = ORACLE_QUIT
+        session.finish(self, ledger)
         return reason
 
-    def _spend(self, proposer: Proposer, ledger: Ledger) -> str:
-        """Buy proposals until the budget, the pool or the oracle ends, and say which did."""
-        while ledger.remaining > 0:
-            answers = ledger.answers()
-            if not (left := ledger.ids.n_rows - len(answers.rows)):
-                return POOL_EXHAUSTED
-            n = min(self._next_batch_size(len(answers.rows)), ledger.remaining, left)
-            spent = ledger.spent
-            try:
-                ledger.buy(proposer.propose(answers, NO_ROWS, n))
-            except StopLabelling:
-                return ORACLE_QUIT
-            if ledger.spent == spent:
-                raise RuntimeError(f"{type(self).__name__} proposed no row that is still unlabelled.")
-        return BUDGET_SPENT
+
+class Session:
+    """A learner at work on one pool. `fit` and campaigns both take their steps through it."""
+
+    def __init__(self, learner: ProposingClassifier, pool: Matrix, seed: int) -> None:
+        self._batch_size = learner._next_batch_size
+        with one_blas_thread():
+            self._proposer = learner._proposer(pool, seed)
+
+    def next_rows(
+        self, ledger: Ledger, pending: np.ndarray = NO_ROWS, n: int | None = None, most: int = sys.maxsize
+    ) -> np.ndarray:
+        """Up to n rows to ask about, or the learner's own batch. None if the budget or the pool is gone."""
+        answers = ledger.answers()
+        n_taken = len(answers.rows) + len(pending)
+        n = min(
+            n or self._batch_size(n_taken), most, ledger.remaining - len(pending), ledger.ids.n_rows - n_taken
+        )
+        if n <= 0:
+            return NO_ROWS
+        with one_blas_thread():
+            rows = np.asarray(self._proposer.propose(answers, pending, n), dtype=np.intp)
+        if len(rows) != n or len(np.setdiff1d(rows, np.r_[answers.rows, pending])) != n:
+            raise RuntimeError(
+                f"A proposal must be {n} distinct rows that nobody was asked about, not {rows}."
+            )
+        return rows
+
+    def spend(self, ledger: Ledger, until: int | None = None) -> str:
+        """Buy proposals until the ledger has spent that many, or all its budget. Returns the stop reason."""
+        until = ledger.budget if until is None else until
+        while len(rows := self.next_rows(ledger, most=until - ledger.spent)):
+            ledger.buy(rows)
+        return BUDGET_SPENT if ledger.spent >= until else POOL_EXHAUSTED
+
+    def finish(self, learner: ProposingClassifier, ledger: Ledger) -> None:
+        """Give a learner the model of the answers so far."""
+        if (answers := ledger.answers()).n_classes:
+            with one_blas_thread():
+                learner._adopt(self._proposer, answers)

@@ -1,10 +1,17 @@
 """Operations on rows that work alike for arrays and CSR matrices."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import StandardScaler
 
-from akalls._validation import Matrix
+Matrix = Any  # a dense float array or a CSR matrix; SciPy ships no types for the second
+
+
+def blocks(n_rows: int, size: int) -> list[slice]:
+    """Like scikit-learn's `gen_batches`, whose argument checks cost more than a small block's work."""
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 def copy_groups(X: Matrix) -> np.ndarray:
@@ -47,3 +54,15 @@ def column_moments(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     scaler = StandardScaler(with_mean=False).fit(X)
     varies = dense(X.max(axis=0) - X.min(axis=0)).ravel() > 0
     return scaler.mean_, np.sqrt(scaler.var_) * varies
+
+
+def take(X: Matrix, rows: np.ndarray) -> Matrix:
+    """X[rows], several times faster for narrow arrays. `np.take` would copy any other layout whole."""
+    return np.take(np.asarray(X), rows, axis=0) if not sp.issparse(X) and X.flags.c_contiguous else X[rows]
+
+
+def times(X: Matrix, factors: np.ndarray) -> Matrix:
+    """Each column multiplied by its factor."""
+    if sp.issparse(X):
+        return sp.csr_matrix((X.data * factors[X.indices], X.indices.copy(), X.indptr.copy()), shape=X.shape)
+    return X * factors

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, column_or_1d, gen_batches
+from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from akalls._labels import Vocabulary, as_number, is_missing, plain
-
-Matrix = Any  # a dense float array or a CSR matrix; SciPy ships no types for the second
+from akalls._rows import Matrix, blocks
 
 _CELLS_PER_BLOCK = 2**22
 _LARGEST_VALUE = 1e150  # squared distances must stay finite
@@ -24,11 +23,14 @@ def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
         X = X.copy()
         for name in times:
             X[name] = (X[name].dt.tz_localize(None) - np.datetime64(0, "s")).dt.total_seconds()
+    # A stream of single rows would spend most of its time in a conversion that has nothing to do.
+    ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)
     try:
         checked = validate_data(
             estimator,
             X,
             reset=reset,
+            skip_check_array=ready,
             accept_sparse="csr",
             dtype=[np.float64, np.float32],
             ensure_all_finite=False,
@@ -62,7 +64,7 @@ def _refuse_text(X: Any) -> None:
 
 def _refuse_non_finite(X: Matrix, names: Any) -> None:
     values = X.data[:, None] if sp.issparse(X) else X
-    for block in gen_batches(len(values), 1 + _CELLS_PER_BLOCK // values.shape[1]) if len(values) else ():
+    for block in blocks(len(values), 1 + _CELLS_PER_BLOCK // values.shape[1]):
         part = values[block]
         if float(part.min()) >= -_LARGEST_VALUE and float(part.max()) <= _LARGEST_VALUE:
             continue

@@ -4,14 +4,23 @@ Each holds at all sample sizes at once, so a vote may stop whenever it likes. Al
 """
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, xlog1py, xlogy
+from scipy.special import betaln, gammaln, xlog1py, xlogy
 
-__all__ = ["BetaBinomialMixture", "Bound", "IteratedLogarithm", "NormalMixture", "sample_size"]
+__all__ = [
+    "BetaBinomialMixture",
+    "Bound",
+    "IteratedLogarithm",
+    "NormalMixture",
+    "OneSidedBet",
+    "PoolMixture",
+    "sample_size",
+]
 
 
 def sample_size(delta: ArrayLike, margin: ArrayLike, c: float = 7e6) -> np.ndarray:
@@ -76,8 +85,7 @@ class BetaBinomialMixture(Bound):
     It assumes independent labels that share one mean.
     """
 
-    @staticmethod
-    def log_evidence(ones: ArrayLike, count: ArrayLike, mean: ArrayLike) -> np.ndarray:
+    def log_evidence(self, ones: ArrayLike, count: ArrayLike, mean: ArrayLike) -> np.ndarray:
         """The log of the ratio. A mean is rejected once this reaches ln(1/δ)."""
         ones, zeros = np.asarray(ones), np.subtract(count, ones)
         return betaln(ones + 1, zeros + 1) - xlogy(ones, mean) - xlog1py(zeros, np.negative(mean))
@@ -95,6 +103,65 @@ class BetaBinomialMixture(Bound):
 
         mean = np.divide(ones, np.maximum(count, 1))
         return _edge(accepts, mean, 0.0), _edge(accepts, mean, 1.0)
+
+
+@dataclass(frozen=True)
+class PoolMixture(BetaBinomialMixture):
+    """The same ratio for the share of ones in a pool of `n_rows` rows.
+
+    It assumes only that rows are drawn uniformly without replacement. The interval shrinks to a point
+    as the pool runs out.
+    """
+
+    n_rows: int
+
+    def log_evidence(self, ones: ArrayLike, count: ArrayLike, mean: ArrayLike) -> np.ndarray:
+        ones, zeros, total = np.asarray(ones), np.subtract(count, ones), np.multiply(mean, self.n_rows)
+        ways = (
+            _log_draws(total, ones) + _log_draws(self.n_rows - total, zeros) - _log_draws(self.n_rows, count)
+        )
+        return betaln(ones + 1, zeros + 1) - ways
+
+    def interval(self, ones: ArrayLike, count: ArrayLike, delta: float) -> tuple[np.ndarray, np.ndarray]:
+        low, high = (edge * self.n_rows for edge in super().interval(ones, count, delta))
+        least, most = np.asarray(ones), self.n_rows - np.subtract(count, ones)
+        return np.maximum(np.ceil(low), least) / self.n_rows, np.minimum(np.floor(high), most) / self.n_rows
+
+
+def _log_draws(total: ArrayLike, count: ArrayLike) -> np.ndarray:
+    """The log of total (total − 1) ... over `count` factors, or −∞ where there are not that many."""
+    return gammaln(np.add(total, 1)) - gammaln(np.maximum(np.subtract(total, count) + 1, 0))
+
+
+@dataclass(frozen=True)
+class OneSidedBet:
+    """A test that a pool of `n_rows` rows holds fewer than some number of ones.
+
+    It assumes only that rows are drawn uniformly without replacement, and that `ratio` was fixed
+    before the draws. It bets that ones come at `ratio` times the rate that the rejected number implies.
+    If the pool holds at least that many, the wealth ever reaches 1/δ with probability at most δ.
+
+    >>> OneSidedBet(10_000, ratio=0.1).upper_bound([0] * 200, delta=0.05)
+    163
+    """
+
+    n_rows: int
+    ratio: float
+
+    def log_wealth(self, draws: ArrayLike, total: int) -> float:
+        """The log of the wealth after these draws of 0 and 1, betting against `total` or more ones."""
+        draws = np.asarray(draws, dtype=bool)
+        if total - draws.sum() > self.n_rows - len(draws):
+            return np.inf  # too few rows are left to hold them
+        rate = np.maximum(total - (draws.cumsum() - draws), 0) / (self.n_rows - np.arange(len(draws)))
+        wins = np.log1p(-self.ratio * rate[~draws]) - np.log1p(-rate[~draws])
+        return float(wins.sum() + draws.sum() * np.log(self.ratio))
+
+    def upper_bound(self, draws: ArrayLike, delta: float) -> int:
+        """The most ones that the pool can hold, at level δ and at all sample sizes at once."""
+        found = int(np.sum(draws))
+        totals = range(found + 1, self.n_rows + 1)
+        return found + bisect_left(totals, -np.log(delta), key=lambda total: self.log_wealth(draws, total))
 
 
 def _edge(accepts: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, limit: float) -> np.ndarray:

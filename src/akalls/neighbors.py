@@ -5,10 +5,10 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import check_array
 
-from akalls._rows import dense, squared_norms
-from akalls._validation import Matrix, check_count
+from akalls._rows import Matrix, blocks, dense, squared_norms
+from akalls._validation import check_count
 
 __all__ = ["NeighborIndex", "Neighbors"]
 
@@ -57,7 +57,7 @@ class NeighborIndex:
         unsettled, width = np.arange(points.shape[0]), k + 1
         while len(unsettled):
             width, again = min(width, self.n_rows), []
-            for block in gen_batches(len(unsettled), 1 + _CELLS_PER_BLOCK // self._search.cells(width)):
+            for block in blocks(len(unsettled), 1 + _CELLS_PER_BLOCK // self._search.cells(width)):
                 at = unsettled[block]
                 part = self._in_own_format(points[at])
                 candidates, beyond = self._search.nominate(part, width)

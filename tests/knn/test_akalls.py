@@ -52,7 +52,7 @@ def test_it_equals_the_transcription_where_reliable_fires_and_later_rounds_work(
 
 @pytest.mark.parametrize("seed", range(8))
 def test_kalls_equals_the_transcription(seed):
-    assert_same_as_transcription(KALLS, seed, 1000, alpha=0.7, beta=1.5, **LIVELY)
+    assert_same_as_transcription(KALLS, seed, 1000, alpha=0.7, beta=1.5, **LIVELY | {"c": 5.0})
 
 
 @pytest.mark.parametrize("c", [0.01, 0.1, 7e6])
@@ -98,7 +98,7 @@ def test_a_known_mass_function_is_used():
         return stats.norm.cdf(x + radii) - stats.norm.cdf(x - radii)
 
     for function, fires in ((mass, True), (lambda x, radii: 1 + 0 * radii, False)):
-        trace = AKALLS(600, mass=function, L=1, slack=1, random_state=0).fit(X, y).trace_
+        trace = AKALLS(600, mass=function, L=0.5, random_state=0).fit(X, y).trace_
         assert any(entry.outcome == "reliable" for entry in trace) is fires
 
 

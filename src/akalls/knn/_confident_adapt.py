@@ -8,11 +8,11 @@ import numpy as np
 
 from akalls._ids import RowIds
 from akalls._labels import DONT_KNOW, Vocabulary
-from akalls._ledger import UNASKED, Ledger
+from akalls._ledger import Ledger
 from akalls._validation import check_count, check_real
 from akalls.bounds import Bound, IteratedLogarithm, sample_size
 from akalls.neighbors import NeighborIndex, Neighbors
-from akalls.oracles import Oracle, StopLabelling
+from akalls.oracles import Oracle
 
 EQUATION_3 = IteratedLogarithm()
 
@@ -99,11 +99,8 @@ class Purse:
         """The class codes of as many leading rows as t pays for and the oracle answers."""
         cost = np.cumsum(~self.paid[rows]) if self.reuse else np.arange(1, len(rows) + 1)
         rows = rows[: np.searchsorted(cost, self.t, side="right")]
-        try:
-            codes = self.ledger.buy(rows).tolist()
-        except StopLabelling:
-            codes, self.quit = [*self.ledger.codes(rows).tolist(), UNASKED], True
-            del codes[codes.index(UNASKED) :]
+        codes, gave_up = self.ledger.buy_leading(rows)
+        self.quit |= gave_up
         charge = int(cost[len(codes) - 1]) if codes else 0
         self.t, self.charged = 0 if self.quit else self.t - charge, self.charged + charge
         self.paid[rows[: len(codes)]] = True

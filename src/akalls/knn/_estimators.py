@@ -8,7 +8,8 @@ import numpy as np
 
 from akalls._base import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED, ActiveClassifier
 from akalls._ledger import Ledger
-from akalls._validation import Matrix, check_real
+from akalls._rows import Matrix
+from akalls._validation import check_real
 from akalls.bounds import Bound, NormalMixture
 from akalls.knn._confident_adapt import EQUATION_3, smallest_margin
 from akalls.knn._loop import Constants, Run

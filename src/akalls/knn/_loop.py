@@ -6,11 +6,9 @@ from itertools import count
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from akalls._ledger import Ledger
-from akalls._rows import shares
-from akalls._validation import Matrix
+from akalls._rows import Matrix, blocks, shares
 from akalls.bounds import Bound, sample_size
 from akalls.knn._confident_adapt import Purse, poll
 from akalls.knn._reliable import Mass, reliable
@@ -130,7 +128,7 @@ class Run:
 
     def _unsettled(self, w: int, index: NeighborIndex) -> Iterator[tuple[int, int, Neighbors]]:
         """s, X_s and its neighbours, for those of the first w points that earlier rounds left open."""
-        for block in gen_batches(min(w, len(self.order)), 128):
+        for block in blocks(min(w, len(self.order)), 128):
             rows = self.order[block]
             for s, row, neighbors in zip(
                 count(block.start + 1), rows.tolist(), index.around_each(self.pool[rows])

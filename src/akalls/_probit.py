@@ -1,0 +1,54 @@
+"""Expectation propagation for labels that are the sign of a noisy score, flipped at some rate.
+
+Each label is replaced by a Gaussian observation of its score, a *site*, fitted so that the
+posterior keeps the mean that the true likelihood would give it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+_FLIP_RATES = np.array([0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3])
+_DAMPING = 0.7
+
+
+class Sites(NamedTuple):
+    precision: np.ndarray  # (n_labels,)
+    target: np.ndarray  # (n_labels, n_scores)
+
+    def extended(self, more: "Sites") -> "Sites":
+        return Sites(
+            np.concatenate([self.precision, more.precision]), np.concatenate([self.target, more.target])
+        )
+
+    def towards(self, new: "Sites") -> "Sites":
+        """A damped step, which keeps simultaneous updates from oscillating."""
+        kept, taken = (1 - _DAMPING) * self.precision, _DAMPING * new.precision
+        return Sites(
+            kept + taken,
+            (kept[:, None] * self.target + taken[:, None] * new.target) / (kept + taken)[:, None],
+        )
+
+
+def match_sites(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray, flip: float) -> Sites:
+    """The sites for labels whose noisy scores have this mean and variance, given all other labels."""
+    deviation = np.sqrt(variance)
+    z = signs * mean / deviation
+    pull = (1 - 2 * flip) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / (flip + (1 - 2 * flip) * ndtr(z))
+    # A label that may be a flip would widen the posterior, which a Gaussian site cannot do.
+    shrink = np.clip(np.maximum(pull * (pull + z), 0.3 * pull**2), 1e-4, 0.95)
+    return Sites(shrink / (1 - shrink) / variance, (mean + signs * deviation * pull / shrink)[:, None])
+
+
+def flip_rate(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray, doubt: float) -> float:
+    """The posterior estimate of the flip rate. The prior is worth `doubt` clean labels."""
+    right = ndtr(signs * mean / np.sqrt(variance))
+    rates = _FLIP_RATES[:, None]
+    evidence = np.log(rates + (1 - 2 * rates) * right).sum(axis=1) + doubt * np.log(1 - 2 * _FLIP_RATES)
+    return float(np.exp(softmax(evidence) @ np.log(_FLIP_RATES)))
+
+
+def label_noise(variance: np.ndarray, noise: float, flip: float) -> np.ndarray:
+    """The variance of a Gaussian observation that tells as much as a label whose score is near zero."""
+    return (noise + variance) * np.pi / 2 / (1 - 2 * flip) ** 2 - variance

@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import akalls
 
-NAMES = ["AKALLS", "KALLS", "AdaptiveMargin", "MarginBased"]
+NAMES = ["AKALLS", "KALLS", "AdaptiveMargin", "MarginBased", "KernelAKALLS", "RobustMargin"]
 X, Y = blobs()
 
 

@@ -8,8 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from akalls._labels import DONT_KNOW
 from akalls._ledger import Ledger
-from akalls._rows import column_moments
-from akalls._validation import Matrix
+from akalls._rows import Matrix, column_moments
 from akalls.margin._stream import SCAN_BLOCK, BandLearner, Hyperplanes
 from akalls.margin._zero_one import minimise_in_cone
 

@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 
 from akalls._base import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED
 from akalls._ledger import UNASKED, Ledger
-from akalls._rows import shares
-from akalls._validation import Matrix, check_count, check_real
+from akalls._rows import Matrix, shares
+from akalls._validation import check_count, check_real
 from akalls.margin._epochs import ONLY_BINARY, Epoch, EpochLearner, Stage
 from akalls.margin._linear import LinearClassifier
 from akalls.margin._stream import SAMPLE_SIZE

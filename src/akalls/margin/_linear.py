@@ -4,13 +4,15 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 
 from akalls._base import BUDGET_SPENT, ORACLE_QUIT, ActiveClassifier
 from akalls._labels import Vocabulary
 from akalls._ledger import Ledger
-from akalls._validation import Matrix, check_features, draw_seed
-from akalls.margin._stream import SAMPLE_SIZE, BandLearner, Hyperplanes, row_key
+from akalls._rows import Matrix
+from akalls._validation import check_features, draw_seed
+from akalls.margin._stream import SAMPLE_SIZE, BandLearner, Hyperplanes
 from akalls.oracles import Oracle, StopLabelling
 
 STREAM_ENDED = "stream_ended"
@@ -29,6 +31,7 @@ class LinearClassifier(ActiveClassifier):
     __metadata_request__partial_fit: ClassVar = {"oracle": True, "ids": True}
 
     _stream: BandLearner | None = None
+    _unfinished: tuple[str | None, int] | None = None  # digest and position of a chunk that was cut short
 
     @abstractmethod
     def _band_learner(self, n_features: int, seed: int) -> BandLearner:
@@ -61,17 +64,18 @@ class LinearClassifier(ActiveClassifier):
                 vocabulary,
             )
             self.n_labels_, self.answers_, self.queried_ = 0, {}, ledger.ids.of(np.empty(0, dtype=np.intp))
-            self._position, self._interrupted = 0, set()
+            self._position, self._unfinished = 0, None
         elif self._stream is None:
             self._stream = self._band_learner(chunk.shape[1], draw_seed(self.random_state))
             self._stream.sample.add(self._answered[0] if len(self._answered[1]) else chunk[:SAMPLE_SIZE])
             self._stream.learn(*self._answered)
         ledger.budget -= self.n_labels_
 
+        if self._unfinished and self._unfinished[0] == joblib.hash(chunk):
+            self._position = self._unfinished[1]
+
         def is_new(row: int) -> bool:
-            if ledger.ids.values is not None:
-                return ledger.ids.values[row] not in self.answers_
-            return not self._interrupted or row_key(chunk, row) not in self._interrupted
+            return (self._position + row if ids is None else ledger.ids.name(row)) not in self.answers_
 
         reason = None
         try:
@@ -106,8 +110,7 @@ class LinearClassifier(ActiveClassifier):
             self.answers_.update(zip(names.tolist(), map(ledger.vocabulary.decode, codes), strict=True))
             self.queried_, self.n_labels_ = np.concatenate([self.queried_, names]), self.n_labels_ + len(rows)
             self.classes_, self._columns = ledger.vocabulary.classes(), ledger.vocabulary.columns()
-            if not complete:
-                self._interrupted.update(row_key(chunk, row) for row in rows)
+        self._unfinished = None if complete else (joblib.hash(chunk), self._position)
         self._position += chunk.shape[0]
         self.stop_reason_ = reason
 
@@ -120,16 +123,19 @@ class LinearClassifier(ActiveClassifier):
         if not len(self._columns):
             self._pool_history, self._answered = [], (None, np.empty(0, dtype=np.intp))
         self._stream, self._vocabulary = None, ledger.vocabulary
-        self._position, self._interrupted = ledger.ids.n_rows, set()
+        self._position, self._unfinished = ledger.ids.n_rows, None
 
     def _history(self) -> list[Any]:
         return self._pool_history if self._stream is None else self._stream.history
+
+    def _by_code(self) -> Hyperplanes:
+        return self._pool_model if self._stream is None else self._stream.model()
 
     def _hyperplanes(self) -> Hyperplanes:
         """Scores in the order of `classes_`: one row for two classes, as in scikit-learn."""
         if not len(self._columns):
             raise AttributeError(f"{type(self).__name__} has no coefficients, because it has no label yet.")
-        by_code = self._pool_model if self._stream is None else self._stream.model()
+        by_code = self._by_code()
         coef, intercept = self._by_class(by_code.coef.T).T, self._by_class(by_code.intercept[None], _NEVER)[0]
         if len(coef) == 2:
             return Hyperplanes(coef[1:] - coef[:1], intercept[1:] - intercept[:1])

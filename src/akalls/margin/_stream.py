@@ -1,13 +1,13 @@
 """Feeding a learner the rows of a stream, however they are cut into chunks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from akalls._ledger import UNASKED, Ledger
-from akalls._rows import dense, stack
-from akalls._validation import Matrix
+from akalls._rows import Matrix, stack
 
 SAMPLE_SIZE = 4096
 SCAN_BLOCK = 16_384
@@ -88,13 +88,13 @@ class BandLearner(ABC):
         self.blocks = [stack(self.blocks)]
         return self.blocks[0]
 
-    def feed(self, X: Matrix, ledger: Ledger, is_new: Any) -> None:
+    def feed(self, X: Matrix, ledger: Ledger, is_new: Callable[[int], bool]) -> None:
         """Pass one chunk through, asking about the rows in the band for which `is_new(row)` holds."""
         start = 0
         while start < X.shape[0] and ledger.remaining > 0:
             block = X[start : start + SCAN_BLOCK]
             wanted, rows = min(self.wanted, ledger.remaining), []
-            for row in np.flatnonzero(self.in_band(block)):
+            for row in np.flatnonzero(self.in_band(block)).tolist():
                 if is_new(start + row):
                     rows.append(start + row)
                     if len(rows) == wanted:
@@ -111,8 +111,3 @@ class BandLearner(ABC):
         finally:  # answers given before a failure are learned too
             rows = rows[ledger.codes(rows) != UNASKED]
             self.learn(X[rows], ledger.codes(rows))
-
-
-def row_key(X: Matrix, row: int) -> tuple[int, bytes]:
-    """What tells a row of a chunk that is sent again from a new row."""
-    return row, dense(X[row : row + 1]).tobytes()

@@ -1,0 +1,40 @@
+"""The coordinates that RobustMargin works in."""
+
+import numpy as np
+
+from akalls._rows import Matrix, squared_norms
+from akalls._scaling import WIDEST_DENSE, Scaling
+from akalls.margin._stream import Hyperplanes
+
+
+class Features:
+    """The affine map from the user's columns to those that the models see, fitted on unlabelled rows."""
+
+    def __init__(self, sample: Matrix) -> None:
+        centre, gain = scaling = Scaling.of(sample)
+        rows = scaling(sample)
+        if centre is not None:
+            rows = np.clip(rows, -8, 8)  # outliers must not set the scale
+            centre = centre + rows.mean(axis=0) / np.where(gain > 0, gain, 1)
+            rows -= rows.mean(axis=0)
+        size = np.sqrt(squared_norms(rows).mean()) or 1.0
+        self.scaling = Scaling(centre, gain / size)
+        self.priors = _weight_priors(rows / size) if sample.shape[1] <= WIDEST_DENSE else None
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return self.scaling(X)
+
+    def in_user_units(self, weights: np.ndarray) -> Hyperplanes:
+        """`weights` has a column for each class code, and the intercepts in its last row."""
+        coef, centre = weights[:-1].T * self.scaling.gain, self.scaling.centre
+        return Hyperplanes(coef, weights[-1] - (0 if centre is None else coef @ centre))
+
+
+def _weight_priors(rows: np.ndarray) -> np.ndarray:
+    """Covariances for the weights and intercept that favour plain, whitened and principal directions."""
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    variances = np.maximum(variances, 0) + 1e-3 / len(variances)
+    priors = np.zeros((3, len(axes) + 1, len(axes) + 1))
+    for prior, spectrum in zip(priors, variances ** np.array([[0], [-1], [1]]), strict=True):
+        prior[:-1, :-1], prior[-1, -1] = (axes * spectrum / (spectrum @ variances)) @ axes.T, 0.7
+    return priors

@@ -1,0 +1,70 @@
+"""RobustMargin as a scikit-learn classifier."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from akalls._ledger import Answers
+from akalls._proposing import ProposingClassifier
+from akalls._rows import Matrix
+from akalls.margin._linear import LinearClassifier
+from akalls.margin._pool_band import Band, PoolBand
+from akalls.margin._stream_band import StreamBand
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RobustMargin(ProposingClassifier, LinearClassifier):
+    """The talk's scheme with a fitted noise model: the learner for streams and for coefficients.
+
+    It works in epochs and asks in a band around its boundary. The band follows the uncertainty of
+    the direction, so it needs no κ and can widen again. Its figures are measured, not guaranteed.
+    `budget`, `classes`, `random_state` and `verbose` are as in every learner.
+
+    Parameters
+    ----------
+    batch_size : int, optional
+        Questions per call of the oracle in `fit`. By default it grows with the labels in hand.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        Logits in the user's units, shaped as in `LogisticRegression`.
+    epochs_ : list of Band
+        The labels, the band's share of the rows and the flip rate after each epoch.
+
+    Examples
+    --------
+    >>> from akalls.problems import HalfSpace
+    >>> problem = HalfSpace(kappa=1.5, d=5)
+    >>> model = RobustMargin(budget=300, random_state=0)
+    >>> for seed in range(10):
+    ...     X, y = problem.sample(5000, random_state=seed)
+    ...     _ = model.partial_fit(X, oracle=lambda ids: y[ids])
+    >>> model.n_labels_, problem.excess_risk(model) < 0.01
+    (300, True)
+    """
+
+    @property
+    def epochs_(self) -> list[Band]:
+        return list(self._history())
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, of shape (n_rows, n_classes). Classes never answered get 0."""
+        X = self._check_queries(X)
+        chances = softmax(self._by_code().scores(X), axis=1)
+        flip = self.epochs_[-1].flip_rate if self.epochs_ else 0.0
+        return self._by_class((1 - flip) * chances + flip * (1 - chances) / max(1, chances.shape[1] - 1))
+
+    def _proposer(self, pool: Matrix, seed: int) -> PoolBand:
+        return PoolBand(pool, seed)
+
+    def _adopt(self, proposer: PoolBand, answers: Answers) -> None:
+        planes = proposer.features.in_user_units(proposer.final_model(answers).weights)
+        self._keep(
+            planes, list(proposer.epochs.at(answers).history), proposer.pool[answers.rows], answers.codes
+        )
+
+    def _band_learner(self, n_features: int, seed: int) -> StreamBand:
+        return StreamBand()

@@ -1,0 +1,65 @@
+"""A proposing learner, alone or at the end of a Pipeline, set up on one pool."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from akalls._ledger import Ledger
+from akalls._proposing import ProposingClassifier, Session
+from akalls._validation import check_features
+
+
+def last_step(estimator: Any) -> ProposingClassifier:
+    """The learner itself, checked."""
+    learner = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if not isinstance(learner, ProposingClassifier):
+        raise TypeError(
+            f"{type(learner).__name__} cannot be used here. Pass KernelAKALLS, RobustMargin or a strategy "
+            "from akalls.experiments, alone or as the last step of a Pipeline."
+        )
+    learner._check_parameters()
+    return learner
+
+
+class Workbench:
+    """Fits the Pipeline's earlier steps on the unlabelled pool once, and then gives models on demand."""
+
+    def __init__(self, estimator: Any, X: Any, seed: int) -> None:
+        self.learner, self._seed = clone(last_step(estimator)), seed
+        self._pipeline = clone(estimator) if isinstance(estimator, Pipeline) else None
+        if self._pipeline is not None and len(self._pipeline) > 1:
+            # The same pool must give the same features each time that it is opened.
+            unseeded = (name for name, value in self._pipeline.get_params().items() if value is None)
+            self._pipeline.set_params(**{name: seed for name in unseeded if name.endswith("__random_state")})
+            head = self._pipeline[:-1]
+            X = head.fit_transform(X)
+            self._pipeline.steps[:-1] = head.steps
+        self.pool = check_features(self.learner, X, reset=True)
+
+    @cached_property
+    def session(self) -> Session:
+        return Session(self.learner, self.pool, self._seed)
+
+    def fitted_learner(self, ledger: Ledger, reason: str) -> ProposingClassifier:
+        """A copy of the learner, as `fit` would leave it after these answers."""
+        learner = copy(self.learner)
+        self.session.finish(learner, ledger)
+        learner.answers_ = ledger.labels()
+        learner._close_ledger(ledger, reason)
+        return learner
+
+    def whole(self, learner: ProposingClassifier) -> Any:
+        """A fitted learner with the earlier steps before it, so that it takes raw rows."""
+        if self._pipeline is None:
+            return learner
+        return Pipeline([*self._pipeline.steps[:-1], (self._pipeline.steps[-1][0], learner)])
+
+    def probabilities(self, learner: ProposingClassifier, rows: np.ndarray | None = None) -> np.ndarray:
+        """A fitted learner's class probabilities for pool rows, which have lost their column names."""
+        nameless: Any = copy(learner)
+        vars(nameless).pop("feature_names_in_", None)
+        return nameless.predict_proba(self.pool if rows is None else self.pool[rows])

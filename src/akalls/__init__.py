@@ -1,20 +1,33 @@
 """Active learning for scikit-learn: pick the rows worth labelling and get a classifier."""
 
-from importlib import import_module
-from typing import Any
+from importlib.metadata import version
 
-_HOMES = {
-    "knn": "AKALLS KALLS reliable confident_adapt",
-    "margin": "AdaptiveMargin MarginBased RobustMargin",
-    "kernel": "KernelAKALLS",
-    "campaign": "Campaign read_labels",
-    "certify": "audit label_pool",
-    "oracles": "StopLabelling",
-}
+from akalls import bounds, experiments, neighbors, oracles, problems
+from akalls.campaign import Campaign, read_labels
+from akalls.certify import audit, label_pool
+from akalls.kernel import KernelAKALLS
+from akalls.knn import AKALLS, KALLS, confident_adapt, reliable
+from akalls.margin import AdaptiveMargin, MarginBased, RobustMargin
+from akalls.oracles import StopLabelling
 
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(f"akalls.{module}"), name)
-    raise AttributeError(name)
+__version__ = version("akalls")
+__all__ = [
+    "AKALLS",
+    "KALLS",
+    "AdaptiveMargin",
+    "Campaign",
+    "KernelAKALLS",
+    "MarginBased",
+    "RobustMargin",
+    "StopLabelling",
+    "audit",
+    "bounds",
+    "confident_adapt",
+    "experiments",
+    "label_pool",
+    "neighbors",
+    "oracles",
+    "problems",
+    "read_labels",
+    "reliable",
+]

@@ -1,0 +1,140 @@
+"""Pictures. Each function draws on `ax`, or on new axes, and returns them. They need matplotlib."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from akalls._ids import RowIds
+from akalls._rows import dense
+from akalls.experiments import Comparison
+
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator, NullLocator
+except ImportError as error:
+    raise ImportError("akalls.plot needs matplotlib: pip install matplotlib") from error
+
+__all__ = ["bands", "boundary", "learning_curves", "questions", "regions"]
+
+_GRID = 300
+_STATUS_COLOURS = {"reliable": "#56B4E9", "undecided": "#E69F00", "noisy": "#8E1B5B", "not examined": "0.85"}
+
+
+def learning_curves(result: Comparison, rate: float | None = None, ax: Axes | None = None) -> Axes:
+    """Mean error against labels, with intervals. `rate` adds the slope labels^(−rate)."""
+    ax = _axes(ax)
+    for name in result.errors:
+        curve = result.curve(name)
+        (line,) = ax.plot(result.budgets, curve.value, marker="o", markersize=4, label=_text(name))
+        ax.fill_between(
+            result.budgets, curve.low, curve.high, color=line.get_color(), alpha=0.15, linewidth=0
+        )
+    if rate is not None:
+        start = min(errors[:, 0].mean() for errors in result.errors.values())
+        ax.plot(
+            result.budgets,
+            start * (result.budgets / result.budgets[0]) ** -rate,
+            "k--",
+            label=f"slope −{rate:.2g}",
+        )
+    ax.set(xscale="log", yscale="log", xlabel="labels", ylabel="error")
+    ax.set_xticks(result.budgets, [f"{budget:,}" for budget in result.budgets])
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.legend()
+    return ax
+
+
+def boundary(model: Any, X: Any, ax: Axes | None = None) -> Axes:
+    """The predicted class over the range of a pool with one or two features."""
+    ax, points = _axes(ax), _points(X)
+    lines = [np.linspace(column.min(), column.max(), _GRID) for column in points.T]
+    grid = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(lines))
+    rows = type(X)(grid, columns=X.columns) if hasattr(X, "columns") else grid
+    classes = np.searchsorted(model.classes_, model.predict(rows))
+    colours: dict[str, Any] = {"cmap": "Pastel1", "vmin": -0.5, "vmax": 8.5, "zorder": 0, "alpha": 0.6}
+    if len(lines) == 2:
+        ax.pcolormesh(*lines, classes.reshape(_GRID, _GRID) % 9, rasterized=True, **colours)
+    else:  # stripes as high as the axes, whatever else is drawn on them
+        ax.pcolormesh(
+            lines[0], [0.25, 0.75], [classes % 9] * 2, transform=ax.get_xaxis_transform(), **colours
+        )
+    return _named(ax, X)
+
+
+def questions(model: Any, X: Any, ids: Iterable[Any] | None = None, ax: Axes | None = None) -> Axes:
+    """The rows asked about, coloured by their order. With one feature, the order runs upwards too."""
+    ax, points = _axes(ax), _points(X)
+    names = RowIds(len(points), ids)
+    asked = points[[names.row(name) for name in _learner(model).queried_.tolist()]]
+    order = np.arange(1, len(asked) + 1)
+    dots = ax.scatter(asked[:, 0], asked[:, 1] if points.shape[1] == 2 else order, c=order, s=14)
+    ax.figure.colorbar(dots, ax=ax, label="question number")
+    return _named(ax, X)
+
+
+def regions(model: Any, X: Any, ax: Axes | None = None) -> Axes:
+    """The pool's reliable, undecided and noisy rows, for `KernelAKALLS`, `AKALLS` or `KALLS`."""
+    ax, points, learner = _axes(ax), _points(X), _learner(model)
+    if hasattr(learner, "row_status"):
+        status = learner.row_status(model[:-1].transform(X) if learner is not model else X)
+    else:
+        status = np.full(len(points), "not examined")
+        for entry in learner.trace_:
+            status[entry.row] = "noisy" if entry.outcome == "noisy" else "reliable"
+    for level, (name, colour) in enumerate(_STATUS_COLOURS.items()):
+        if len(shown := points[status == name]):
+            height = shown[:, 1] if points.shape[1] == 2 else np.full(len(shown), level)
+            ax.scatter(
+                shown[:, 0], height, s=5, color=colour, label=name, linewidths=0, zorder=(level + 1) % 4 + 1
+            )
+    if points.shape[1] == 1:
+        ax.set(yticks=[], ylim=(-0.5, 4))
+    ax.legend(markerscale=3, loc="upper right")
+    return _named(ax, X)
+
+
+def bands(model: Any, ax: Axes | None = None) -> Axes:
+    """The share of rows in a margin learner's band, epoch by epoch."""
+    ax, epochs = _axes(ax), _learner(model).epochs_
+    ax.plot(
+        np.arange(1, len(epochs) + 1),
+        [epoch.share for epoch in epochs],
+        marker="o",
+        markersize=4,
+        label=type(_learner(model)).__name__,
+    )
+    ax.set_yscale("log", nonpositive="mask")
+    ax.set(xlabel="epoch", ylabel="share of rows in the band")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend()
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _learner(model: Any) -> Any:
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def _points(X: Any) -> np.ndarray:
+    if np.ndim(X) != 2 or np.shape(X)[1] > 2:
+        raise ValueError(
+            f"This picture needs a pool with one or two features, not one of shape {np.shape(X)}."
+        )
+    return np.asarray(dense(X), dtype=float)
+
+
+def _named(ax: Axes, X: Any) -> Axes:
+    for axis, name in zip((ax.xaxis, ax.yaxis), getattr(X, "columns", ()), strict=False):
+        axis.set_label_text(_text(name))
+    return ax
+
+
+def _text(name: Any) -> str:
+    """A user's name for something, kept from being read as mathematics."""
+    return str(name).replace("$", r"\$")

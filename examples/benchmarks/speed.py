@@ -161,9 +161,7 @@ def published(args):
         "AKALLS, 100,000 labels, 1,000,000 rows",
         timed(AKALLS.published(100_000, random_state=0).fit, X, y)[1],
     )
-    X, y = X[:100_000], y[:100_000]
-    row("AKALLS, 20,000 labels, 100,000 rows", timed(AKALLS.published(20_000, random_state=0).fit, X, y)[1])
-    row("The literal transcription of that", timed(literal, X, y.tolist(), 20_000, 0)[1])
+    row("The literal transcription of that", timed(literal, X, y.tolist(), 100_000, 0)[1])
     X, y = HalfSpace(d=10).sample(200_000, 0)
     row(
         "AdaptiveMargin, 10,000 labels, d = 10",

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from akalls._base import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED, ActiveClassifier
-from akalls._ledger import Answers, Ledger
+from akalls._ledger import UNASKED, Answers, Ledger
 from akalls._rows import Matrix
 from akalls._threads import one_blas_thread
 from akalls._validation import check_count
@@ -73,7 +73,7 @@ class Session:
     def next_rows(
         self, ledger: Ledger, pending: np.ndarray = NO_ROWS, n: int | None = None, most: int = sys.maxsize
     ) -> np.ndarray:
-        """Up to n rows to ask about, or the learner's own batch. None if the budget or the pool is gone."""
+        """Up to n rows to ask about, or the learner's own batch. Empty if the budget or the pool is gone."""
         answers = ledger.answers()
         n_taken = len(answers.rows) + len(pending)
         n = min(
@@ -83,7 +83,8 @@ class Session:
             return NO_ROWS
         with one_blas_thread():
             rows = np.asarray(self._proposer.propose(answers, pending, n), dtype=np.intp)
-        if len(rows) != n or len(np.setdiff1d(rows, np.r_[answers.rows, pending])) != n:
+        fresh = set(rows[ledger.codes(rows) == UNASKED].tolist()).difference(pending.tolist())
+        if not len(rows) == len(fresh) == n:
             raise RuntimeError(
                 f"A proposal must be {n} distinct rows that nobody was asked about, not {rows}."
             )

@@ -29,7 +29,7 @@ class StreamBand(BandLearner):
 
     @property
     def wanted(self) -> int:
-        return self._epoch_start + max(4, self._epoch_start // 7) - len(self.codes)
+        return self._epoch_start + max(4, self._epoch_start // 5) - len(self.codes)
 
     def in_band(self, X: Matrix) -> np.ndarray:
         if self._band is None or self._features is None:

@@ -87,3 +87,28 @@ def test_bad_ids(ids, message):
 def test_unknown_ids(name):
     with pytest.raises(ValueError, match="Unknown id"):
         RowIds(20).row(name)
+
+
+def test_labels_that_are_really_ids_are_refused():
+    with pytest.raises(ValueError, match="more than 10,000 classes"):
+        Vocabulary(range(10**5))
+
+
+def test_texts_that_spell_one_number_differently_stay_apart():
+    vocabulary = Vocabulary()
+    assert [vocabulary.encode(label) for label in ("1", "01", "1.0", "1 ", "nan", "nan ")] == [
+        0,
+        1,
+        2,
+        0,
+        3,
+        3,
+    ]
+
+
+@pytest.mark.parametrize(
+    "ids", [np.arange(3).astype("datetime64[ns]"), pd.date_range("2020", periods=3), [0.5, "a", (1, 2)]]
+)
+def test_any_hashable_id_names_its_row(ids):
+    names = RowIds(3, ids)
+    assert [names.row(names.name(row)) for row in range(3)] == [0, 1, 2]

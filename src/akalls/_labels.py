@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 DONT_KNOW = -1  # the code of an answer that names no class
+MOST_CLASSES = 10_000
 
 
 def plain(value: Any) -> Any:
-    """The Python value of a NumPy scalar."""
-    return value.item() if isinstance(value, np.generic) else value
+    """The Python value of a NumPy scalar. Dates stay, as theirs can be a bare integer."""
+    return value.item() if isinstance(value, np.generic) and not isinstance(value, np.datetime64) else value
 
 
 def is_missing(value: Any) -> bool:
@@ -36,14 +37,19 @@ def as_number(text: str) -> float | None:
         return {"true": True, "false": False}.get(word)
 
 
-def _same_but_for_spaces(a: Any, b: Any) -> bool:
+def _gist(label: Any) -> Any:
+    """What stays of a label however it is typed: its number, or its words in lower case."""
+    if not isinstance(label, str):
+        return label
+    number = as_number(label)
+    return tuple(label.casefold().split()) if number is None or number != number else number
+
+
+def _alike(a: Any, b: Any, *, any_case: bool) -> bool:
+    """For labels with the same gist. Two texts that spell one number differently are different classes."""
     if isinstance(a, str) and isinstance(b, str):
-        return a.split() == b.split()
-    return bool((as_number(a) if isinstance(a, str) else a) == (as_number(b) if isinstance(b, str) else b))
-
-
-def _same_but_for_case(a: Any, b: Any) -> bool:
-    return isinstance(a, str) and isinstance(b, str) and a.casefold().split() == b.casefold().split()
+        return a.casefold().split() == b.casefold().split() if any_case else a.split() == b.split()
+    return True
 
 
 class Vocabulary:
@@ -55,6 +61,7 @@ class Vocabulary:
     def __init__(self, declared: Iterable[Any] | None = None) -> None:
         self.seen: list[Any] = []
         self._codes: dict[Any, int] = {}
+        self._by_gist: dict[Any, list[Any]] = {}
         self.declared: list[Any] | None = None
         if declared is not None:
             if isinstance(declared, str) or not isinstance(declared, Iterable):
@@ -65,6 +72,8 @@ class Vocabulary:
             for value in values:
                 _check_kind(value, values[0])
             self.declared = list(dict.fromkeys(values))
+            for value in self.declared:
+                self._index(value)
 
     @classmethod
     def starting_with(cls, classes: Iterable[Any]) -> "Vocabulary":
@@ -89,17 +98,19 @@ class Vocabulary:
         if is_missing(value):
             return None
         _check_kind(value, value)
-        classes = self.declared or self.seen
-        if value in classes:
-            return classes[classes.index(value)]
-        spaced = [c for c in classes if _same_but_for_spaces(c, value)]
-        alike = spaced or [c for c in classes if _same_but_for_case(c, value)]
+        classes, similar = self.declared or self.seen, self._by_gist.get(_gist(value), [])
+        if value in similar:
+            return similar[similar.index(value)]
+        spaced = [c for c in similar if _alike(c, value, any_case=False)]
+        alike = spaced or [c for c in similar if _alike(c, value, any_case=True)]
         if len(alike) == 1 and (spaced or self.declared):
             return alike[0]
         if self.declared:
             names = {str(c).casefold(): c for c in alike or classes}
             nearest = names[difflib.get_close_matches(str(value).casefold(), names, n=1, cutoff=0)[0]]
-            raise ValueError(f"The label {value!r} is not in classes={classes!r}. Did you mean {nearest!r}?")
+            raise ValueError(
+                f"The label {value!r} is not in classes={classes!r:.200}. Did you mean {nearest!r}?"
+            )
         if alike:
             raise ValueError(
                 f"The labels {value!r} and {alike[0]!r} differ in letter case. Spell them alike, or "
@@ -117,6 +128,8 @@ class Vocabulary:
         if value is None:
             return DONT_KNOW
         if value not in self._codes:
+            if not self.declared:
+                self._index(value)
             self._codes[value] = len(self.seen)
             self.seen.append(value)
         self._codes[answer] = self._codes[value]
@@ -131,8 +144,15 @@ class Vocabulary:
 
     def columns(self) -> np.ndarray:
         """For each code, the position of its class in `classes()`."""
-        order = sorted(self.declared or self.seen)
-        return np.array([order.index(value) for value in self.seen], dtype=np.intp)
+        column = {value: at for at, value in enumerate(sorted(self.declared or self.seen))}
+        return np.array([column[value] for value in self.seen], dtype=np.intp)
+
+    def _index(self, value: Any) -> None:
+        if len(self._by_gist) >= MOST_CLASSES:
+            raise ValueError(
+                f"There are more than {MOST_CLASSES:,} classes, the limit. Are these ids or amounts?"
+            )
+        self._by_gist.setdefault(_gist(value), []).append(value)
 
 
 def _check_kind(value: Any, like: Any) -> None:

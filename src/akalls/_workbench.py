@@ -13,9 +13,20 @@ from akalls._proposing import ProposingClassifier, Session
 from akalls._validation import check_features
 
 
-def last_step(estimator: Any) -> ProposingClassifier:
+def final_step(estimator: Any) -> Any:
+    """The last step of a Pipeline, or else the estimator itself."""
+    return estimator[-1] if isinstance(estimator, Pipeline) else estimator
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """A clone in which every part that has no seed gets this one."""
+    unseeded = (name for name, value in estimator.get_params().items() if value is None)
+    return clone(estimator).set_params(**{name: seed for name in unseeded if name.endswith("random_state")})
+
+
+def proposing_learner(estimator: Any) -> ProposingClassifier:
     """The learner itself, checked."""
-    learner = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    learner = final_step(estimator)
     if not isinstance(learner, ProposingClassifier):
         raise TypeError(
             f"{type(learner).__name__} cannot be used here. Pass KernelAKALLS, RobustMargin or a strategy "
@@ -29,12 +40,10 @@ class Workbench:
     """Fits the Pipeline's earlier steps on the unlabelled pool once, and then gives models on demand."""
 
     def __init__(self, estimator: Any, X: Any, seed: int) -> None:
-        self.learner, self._seed = clone(last_step(estimator)), seed
-        self._pipeline = clone(estimator) if isinstance(estimator, Pipeline) else None
+        self.learner, self._seed = clone(proposing_learner(estimator)), seed
+        # The same pool must give the same features each time that it is opened.
+        self._pipeline = seeded_clone(estimator, seed) if isinstance(estimator, Pipeline) else None
         if self._pipeline is not None and len(self._pipeline) > 1:
-            # The same pool must give the same features each time that it is opened.
-            unseeded = (name for name, value in self._pipeline.get_params().items() if value is None)
-            self._pipeline.set_params(**{name: seed for name in unseeded if name.endswith("__random_state")})
             head = self._pipeline[:-1]
             X = head.fit_transform(X)
             self._pipeline.steps[:-1] = head.steps

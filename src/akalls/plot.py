@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from akalls._ids import RowIds
 from akalls._rows import dense
+from akalls._workbench import final_step
 from akalls.experiments import Comparison
 
 try:
@@ -20,7 +20,7 @@ except ImportError as error:
 __all__ = ["bands", "boundary", "learning_curves", "questions", "regions"]
 
 _GRID = 300
-_STATUS_COLOURS = {"reliable": "#56B4E9", "undecided": "#E69F00", "noisy": "#8E1B5B", "not examined": "0.85"}
+_STATUS_COLOURS = {"reliable": "#56B4E9", "undecided": "#E69F00", "noisy": "#8E1B5B", "not examined": "0.7"}
 
 
 def learning_curves(result: Comparison, rate: float | None = None, ax: Axes | None = None) -> Axes:
@@ -68,7 +68,7 @@ def questions(model: Any, X: Any, ids: Iterable[Any] | None = None, ax: Axes | N
     """The rows asked about, coloured by their order. With one feature, the order runs upwards too."""
     ax, points = _axes(ax), _points(X)
     names = RowIds(len(points), ids)
-    asked = points[[names.row(name) for name in _learner(model).queried_.tolist()]]
+    asked = points[[names.row(name) for name in final_step(model).queried_.tolist()]]
     order = np.arange(1, len(asked) + 1)
     dots = ax.scatter(asked[:, 0], asked[:, 1] if points.shape[1] == 2 else order, c=order, s=14)
     ax.figure.colorbar(dots, ax=ax, label="question number")
@@ -77,7 +77,7 @@ def questions(model: Any, X: Any, ids: Iterable[Any] | None = None, ax: Axes | N
 
 def regions(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     """The pool's reliable, undecided and noisy rows, for `KernelAKALLS`, `AKALLS` or `KALLS`."""
-    ax, points, learner = _axes(ax), _points(X), _learner(model)
+    ax, points, learner = _axes(ax), _points(X), final_step(model)
     if hasattr(learner, "row_status"):
         status = learner.row_status(model[:-1].transform(X) if learner is not model else X)
     else:
@@ -98,13 +98,13 @@ def regions(model: Any, X: Any, ax: Axes | None = None) -> Axes:
 
 def bands(model: Any, ax: Axes | None = None) -> Axes:
     """The share of rows in a margin learner's band, epoch by epoch."""
-    ax, epochs = _axes(ax), _learner(model).epochs_
+    ax, epochs = _axes(ax), final_step(model).epochs_
     ax.plot(
         np.arange(1, len(epochs) + 1),
         [epoch.share for epoch in epochs],
         marker="o",
         markersize=4,
-        label=type(_learner(model)).__name__,
+        label=type(final_step(model)).__name__,
     )
     ax.set_yscale("log", nonpositive="mask")
     ax.set(xlabel="epoch", ylabel="share of rows in the band")
@@ -115,10 +115,6 @@ def bands(model: Any, ax: Axes | None = None) -> Axes:
 
 def _axes(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1] if ax is None else ax
-
-
-def _learner(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
 
 
 def _points(X: Any) -> np.ndarray:

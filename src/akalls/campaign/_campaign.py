@@ -13,7 +13,7 @@ from akalls._ids import RowIds
 from akalls._labels import Vocabulary
 from akalls._ledger import UNASKED, Ledger
 from akalls._validation import check_count, draw_seed
-from akalls._workbench import Workbench, last_step
+from akalls._workbench import Workbench, proposing_learner
 from akalls.campaign import _fingerprint
 from akalls.campaign._replies import NOT_GIVEN, listed, read_replies
 from akalls.campaign._store import Question, Store, Transaction
@@ -55,7 +55,7 @@ class Campaign:
     def __init__(
         self, learner: Any, X: Any, path: str | os.PathLike[str], ids: Iterable[Any] | None = None
     ) -> None:
-        own, self._store = last_step(learner), Store(path)
+        own, self._store = proposing_learner(learner), Store(path)
         self._ids = RowIds(_fingerprint.n_rows_of(X), ids)
         names = self._ids.values
         positional = names is None or np.array_equal(names, np.arange(len(names)))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from akalls._labels import DONT_KNOW, Vocabulary
 from akalls._ledger import UNASKED, Ledger
 from akalls._selection import sample_rows
 from akalls._validation import check_count, check_real, draw_seed
-from akalls._workbench import Workbench, last_step
+from akalls._workbench import Workbench, proposing_learner
 from akalls.bounds import OneSidedBet
 from akalls.campaign import Campaign
 from akalls.certify._draws import batch_size, fresh_order
@@ -97,11 +98,11 @@ def label_pool(
             learner._replaying(f"label_pool {max_error} {delta} {seed}", oracle, X),
         )
     else:
-        seed, own = draw_seed(random_state), last_step(learner)
+        seed, own = draw_seed(random_state), proposing_learner(learner)
         bench = Workbench(learner, X, seed if own.random_state is None else draw_seed(own.random_state))
         ledger = Ledger(RowIds(bench.pool.shape[0], ids), Vocabulary(own.classes), 0, oracle, known)
     ledger.budget = ledger.ids.n_rows if budget is None else check_count("budget", budget, low=0)
-    with ledger.keeping_answers():
+    with nullcontext() if isinstance(learner, Campaign) else ledger.keeping_answers():
         labelling = _Labelling(bench, ledger, int(max_error * ledger.ids.n_rows + 1e-9), delta, seed)
         result = labelling.result(labelling.run(), learner.labels if isinstance(learner, Campaign) else {})
         if not result.certified:

@@ -9,13 +9,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import Pipeline
 from tqdm.auto import tqdm
 
 from akalls._base import ActiveClassifier
 from akalls._proposing import ProposingClassifier
 from akalls._validation import check_count
-from akalls._workbench import Workbench
+from akalls._workbench import Workbench, final_step
 from akalls.experiments._results import Comparison
 from akalls.problems import Problem
 
@@ -73,7 +72,7 @@ def compare(
     if not ordered or not learners:
         raise ValueError("compare needs at least one learner and one budget.")
     for name, learner in learners.items():
-        if not isinstance(_last(learner), ActiveClassifier):
+        if not isinstance(final_step(learner), ActiveClassifier):
             raise TypeError(
                 f"{name!r} is not an active learner. Wrap a classifier in Passive or MarginSampling."
             )
@@ -101,8 +100,8 @@ def _run(
 ) -> np.ndarray:
     """The error and the seconds at each budget."""
     task, learner = _task(data, seed, size, test_size), clone(learner)
-    _last(learner).set_params(budget=budgets[-1], random_state=seed)
-    models = _one_run if isinstance(_last(learner), ProposingClassifier) else _separate_runs
+    final_step(learner).set_params(budget=budgets[-1], random_state=seed)
+    models = _one_run if isinstance(final_step(learner), ProposingClassifier) else _separate_runs
     return np.array([(task.error(model), seconds) for model, seconds in models(learner, task, seed, budgets)])
 
 
@@ -120,7 +119,7 @@ def _one_run(learner: Any, task: Task, seed: int, budgets: list[int]) -> Iterato
 
 def _separate_runs(learner: Any, task: Task, seed: int, budgets: list[int]) -> Iterator[tuple[Any, float]]:
     for budget in budgets:
-        _last(learner).set_params(budget=budget)
+        final_step(learner).set_params(budget=budget)
         start = time.perf_counter()
         yield learner.fit(task.X, task.y), time.perf_counter() - start
 
@@ -140,7 +139,3 @@ def _task(data: Any, seed: int, size: int | None, test_size: float) -> Task:
 
 def _test_error(X: Any, y: Any, model: Any) -> float:
     return float(np.mean(model.predict(X) != np.asarray(y)))
-
-
-def _last(learner: Any) -> Any:
-    return learner[-1] if isinstance(learner, Pipeline) else learner

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.metaestimators import available_if
 
 from akalls._ledger import Answers
 from akalls._proposing import ProposingClassifier
 from akalls._rows import Matrix
+from akalls._workbench import seeded_clone
 
 _RANDOM_START = 10
 
@@ -106,9 +106,9 @@ class _ByPriority:
 
     def fitted(self, answers: Answers) -> Any:
         rows, codes = answers.labelled()
-        model = clone(self.strategy.estimator) if answers.n_classes > 1 else DummyClassifier()
-        unseeded = (name for name, value in model.get_params().items() if value is None)
-        model.set_params(**{name: self.seed for name in unseeded if name.endswith("random_state")})
+        model = seeded_clone(
+            self.strategy.estimator if answers.n_classes > 1 else DummyClassifier(), self.seed
+        )
         return model.fit(self.pool[rows], codes)
 
     def propose(self, answers: Answers, pending: np.ndarray, n: int) -> np.ndarray:

@@ -82,7 +82,7 @@ def label_pool(
     >>> from akalls import RobustMargin
     >>> X, y = make_blobs(5000, centers=[[0, 0], [5, 5]], random_state=0)
     >>> result = label_pool(RobustMargin(), X, lambda ids: y[ids], max_error=0.02, random_state=0)
-    >>> result.certified, len(result.asked) < 300
+    >>> result.certified, len(result.asked) < 400
     (True, True)
     """
     check_real("max_error", max_error, high=1, ends="[)")

@@ -80,7 +80,7 @@ class Ladder:
         )
 
     def prior_gradient(self) -> np.ndarray:
-        """The gradient of theta's log prior: normal, but with a long lower tail that lets a rung fade away."""
+        """The gradient of theta's log prior: normal, with a long lower tail that lets a rung fade away."""
         centre, deviation = self.prior
         gradient = (centre - self.theta) / deviation**2
         np.minimum(self.per_rung(gradient), 0.2, out=self.per_rung(gradient))

@@ -118,10 +118,9 @@ def larger_pool(args):
 
 def larger_budget(args):
     header("Excess risk %, 200,000 rows", *(budgets := [400, 1600, 4000, 10_000]))
-    for problem in (Example52(), SmoothBall()):
-        result = compare(
-            {"": KernelAKALLS()}, problem, budgets, seeds=args.seeds, pool_size=200_000, n_jobs=-1
-        )
+    problems = Example52(), SmoothBall()
+    jobs = (delayed(compare)({"": KernelAKALLS()}, p, budgets, seeds=1, pool_size=200_000) for p in problems)
+    for problem, result in zip(problems, Parallel(-1)(jobs), strict=True):
         row(problem, *100 * result.curve("").value)
 
 

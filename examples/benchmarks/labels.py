@@ -86,7 +86,7 @@ def linear(args):
         "random, logistic": Passive(logistic()),
     }
     ours = {"RobustMargin": RobustMargin(), "AdaptiveMargin": AdaptiveMargin()}
-    report(tasks, ours, peers, PROBLEM_BUDGETS, 3 * args.seeds, pool_size=30_000)
+    report(tasks, ours, peers, PROBLEM_BUDGETS, 4 * args.seeds, pool_size=20_000)
 
 
 def text(args, encode=None):

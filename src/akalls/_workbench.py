@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from akalls._ledger import Ledger
 from akalls._proposing import ProposingClassifier, Session
+from akalls._rows import copy_groups
 from akalls._validation import check_features
 
 
@@ -71,4 +72,6 @@ class Workbench:
         """A fitted learner's class probabilities for pool rows, which have lost their column names."""
         nameless: Any = copy(learner)
         vars(nameless).pop("feature_names_in_", None)
-        return nameless.predict_proba(self.pool if rows is None else self.pool[rows])
+        X = self.pool if rows is None else self.pool[rows]
+        distinct, source = np.unique(copy_groups(X), return_inverse=True)
+        return nameless.predict_proba(X if len(distinct) == X.shape[0] else X[distinct])[source]

@@ -19,7 +19,7 @@ _FEW = 12  # up to here, repeated argmin beats argpartition
 
 def _tree_wins(n_rows: int, n_features: int) -> bool:
     """Where the KD-tree is faster on Gaussian rows, by examples/benchmarks/neighbors.py."""
-    return n_features <= max(4, np.log2(n_rows) - 5)
+    return n_features <= max(7, np.log2(n_rows) - 6)
 
 
 class NeighborIndex:

@@ -213,7 +213,7 @@ def suspicion(model: NoiseModel, Z: Matrix, codes: np.ndarray) -> float:
     """
     right = (Z @ model.weights[:-1] + model.weights[-1]).argmax(axis=1) == codes
     commonest = codes == np.bincount(codes, minlength=1).argmax()
-    return float(betainc(np.sum(right & ~commonest) + 2.5, np.sum(commonest & ~right) + 0.5, 0.58))
+    return float(betainc(np.sum(right & ~commonest) + 2.5, np.sum(commonest & ~right) + 0.5, 0.54))
 
 
 def discredited(model: NoiseModel, Z: Matrix, codes: np.ndarray) -> bool:

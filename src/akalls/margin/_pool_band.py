@@ -40,7 +40,8 @@ from akalls.margin._stream import SAMPLE_SIZE
 _WORKING_ROWS, _MOST_SCANNED = 2000, 2**20
 _MOST_REMEMBERED = 200  # of the rows asked about, how many a new batch keeps away from
 _COVERING_CANDIDATES = 400
-_LEAST_UNIFORM, _MOST_UNIFORM = 0.03, 0.9
+_LEAST_UNIFORM, _MOST_UNIFORM = 0.03, 0.5
+_UNIFORM_IN_FIT = 8
 
 
 class Band(NamedTuple):
@@ -142,14 +143,24 @@ class PoolBand:
         return rows[in_lots(np.arange(len(rows)), n, pick)]
 
     def _refit(self, answers: Answers, last: NoiseModel, tune: bool) -> NoiseModel:
-        rows, codes = answers.labelled()
+        """The model of the labels, but for the later uniform ones, which judge it and must not pull it."""
+        fitted = np.ones(len(answers.rows), dtype=bool)
+        fitted[self._drawn(answers)[_UNIFORM_IN_FIT:]] = False
+        fitted[np.unique(answers.codes, return_index=True)[1]] = True  # every class keeps its first label
+        rows, codes = Answers(answers.rows[fitted], answers.codes[fitted]).labelled()
         return refit(last, self.features, take(self.pool, rows), codes, tune)
 
+    def _drawn(self, answers: Answers) -> np.ndarray:
+        """Where the answers hold the sample's rows in its own order, which makes them uniform draws."""
+        _, ranks, at = np.intersect1d(
+            self._sample.rows, answers.rows, assume_unique=True, return_indices=True
+        )
+        at = at[np.argsort(ranks)][np.sort(ranks) == np.arange(len(ranks))]  # the longest answered prefix
+        return at[at == np.maximum.accumulate(at)]
+
     def _uniform(self, answers: Answers) -> Answers:
-        """The labels of the sample's longest answered prefix, which are as good as drawn at random."""
-        answered = np.r_[np.isin(self._sample.rows, answers.rows), False]
-        inside = np.isin(answers.rows, self._sample.rows[: answered.argmin()])
-        return Answers(answers.rows[inside], answers.codes[inside]).labelled()
+        at = self._drawn(answers)
+        return Answers(answers.rows[at], answers.codes[at]).labelled()
 
     def _advance(self, last: _Epoch, answers: Answers) -> _Epoch:
         model, (rows, codes) = self._refit(answers, last.model, tune=True), self._uniform(answers)

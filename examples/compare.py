@@ -1,6 +1,5 @@
 """Each learner's error beside random labelling with the same number of labels."""
 
-import numpy as np
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -11,18 +10,18 @@ from akalls.experiments import Passive, compare
 from akalls.problems import Example52
 
 cancer, wine = load_breast_cancer(), load_wine()
-JOBS = [
-    ("digits", load_digits(return_X_y=True), 100, 10),
-    ("wine", (scale(wine.data), wine.target), 30, 3),
-    ("breast cancer", (scale(cancer.data), cancer.target), 60, 2),
-    ("Example 5.2 (excess risk)", Example52(), 400, 2),
+JOBS = [  # title, data, budget, classes, and the k of k-NN
+    ("digits", load_digits(return_X_y=True), 100, 10, 1),
+    ("wine", (scale(wine.data), wine.target), 30, 3, 3),
+    ("breast cancer", (scale(cancer.data), cancer.target), 60, 2, 5),
+    ("Example 5.2 (excess risk)", Example52(), 400, 2, 35),
 ]
 
-for title, data, budget, n_classes in JOBS:
+for title, data, budget, n_classes, k in JOBS:
     learners = {
         "KernelAKALLS": KernelAKALLS(),
         "AKALLS": AKALLS(),
-        "random labels, k-NN": Passive(KNeighborsClassifier(round(np.sqrt(budget) * 2 / n_classes**1.3))),
+        "random labels, k-NN": Passive(KNeighborsClassifier(k)),
         "RobustMargin": RobustMargin(),
         "AdaptiveMargin": AdaptiveMargin(),
         "random labels, logistic": Passive(LogisticRegression(max_iter=1000)),

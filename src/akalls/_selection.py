@@ -76,6 +76,8 @@ def open_rows(
     Only one copy of a row is offered, and none of those in `avoid`, unless that leaves fewer than n.
     """
     free = np.flatnonzero(~np.isin(rows, taken))
+    if np.array_equal(groups, np.arange(len(groups))):  # no copies, the usual case, needs no sorting
+        return free, np.ones_like(free)
     _, first, copies = np.unique(groups[free], return_index=True, return_counts=True)
     if len(avoid):
         wanted = ~np.isin(groups[free[first]], groups[np.isin(rows, avoid)])

@@ -152,9 +152,8 @@ class PoolBand:
 
     def _drawn(self, answers: Answers) -> np.ndarray:
         """Where the answers hold the sample's rows in its own order, which makes them uniform draws."""
-        _, ranks, at = np.intersect1d(
-            self._sample.rows, answers.rows, assume_unique=True, return_indices=True
-        )
+        reachable = self._sample.rows[: len(answers.rows)]
+        _, ranks, at = np.intersect1d(reachable, answers.rows, assume_unique=True, return_indices=True)
         at = at[np.argsort(ranks)][np.sort(ranks) == np.arange(len(ranks))]  # the longest answered prefix
         return at[at == np.maximum.accumulate(at)]
 

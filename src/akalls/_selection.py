@@ -79,9 +79,8 @@ def open_rows(
     if np.array_equal(groups, np.arange(len(groups))):  # no copies, the usual case, needs no sorting
         return free, np.ones_like(free)
     _, first, copies = np.unique(groups[free], return_index=True, return_counts=True)
-    if len(avoid):
-        wanted = ~np.isin(groups[free[first]], groups[np.isin(rows, avoid)])
-        first, copies = first[wanted], copies[wanted]
+    wanted = ~np.isin(groups[free[first]], groups[np.isin(rows, avoid)])
+    first, copies = first[wanted], copies[wanted]
     spare = np.delete(free, first)[: max(0, n - len(first))]
     return np.r_[free[first], spare], np.r_[copies, np.ones_like(spare)]
 

@@ -33,9 +33,9 @@ class Model:
     temperature: float = 1.0
     shares: np.ndarray | None = None  # of each rung in the fit's degrees of freedom
 
-    def with_labels(self, views: Views, codes: np.ndarray, calibrate: bool = False) -> "Model":
+    def with_labels(self, views: Views, codes: np.ndarray) -> "Model":
         """The vote of these labels, which extend the ones that this model has."""
-        return self._solved(views, codes, self._first_sites(views, codes), calibrate)
+        return self._solved(views, codes, self._first_sites(views, codes), calibrate=False)
 
     def tuned(self, views: Views, codes: np.ndarray, steps: int, calibrate: bool = False) -> "Model":
         """The same, after some steps up the posterior density of the ladder's parameters."""

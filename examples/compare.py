@@ -6,8 +6,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 from akalls import AKALLS, AdaptiveMargin, KernelAKALLS, RobustMargin
-from akalls.experiments import Passive, compare
+from akalls.experiments import compare
 from akalls.problems import Example52
+from akalls.strategies import Passive
 
 cancer, wine = load_breast_cancer(), load_wine()
 JOBS = [  # title, data, budget, classes, and the k of k-NN

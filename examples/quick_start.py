@@ -13,6 +13,5 @@ def ask(ids):
 
 model = KernelAKALLS(budget=100, random_state=0).fit(X, oracle=ask)
 print(f"Asked about {model.n_labels_} of {len(X)} rows, first {model.queried_[:5]}.")
-print(f"Chosen: a {model.smoothness_} vote in the {model.geometry_} geometry.")
 report = audit(model, X, ask, budget=150, known=model.answers_)
 print(f"Accuracy is {report.low:.1%} to {report.high:.1%} by the audit, and truly {model.score(X, y):.1%}.")

@@ -10,7 +10,5 @@ learner = KernelAKALLS(budget=8, classes=CLASSES, random_state=0)
 campaign = Campaign(learner, texts, "messages.db").run(oracles.terminal(texts, CLASSES))
 print(f"\n{len(campaign.labels)} answers are in messages.db.")
 if any(campaign.labels.values()):
-    print(
-        "'My invoice was charged twice' is about",
-        campaign.model().predict(["My invoice was charged twice"])[0],
-    )
+    new = "My invoice was charged twice"
+    print(f"{new!r} is about {campaign.model().predict([new])[0]}.")

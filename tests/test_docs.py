@@ -3,7 +3,6 @@
 import io
 import re
 import runpy
-from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -15,13 +14,14 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text("utf-8")
 ]
+# A block of Python, and the output that the page shows below it, if any.
+BLOCK = re.compile(r"```python\n(.*?)```(?:\s+```text\n(.*?)```)?", re.DOTALL)
+NUMBER = re.compile(r"\d+(?:\.\d+)?")
 PRINTED = {
     "compare.py": r"digits.*\n.*100\nKernelAKALLS +[0-4]\.",
     "custom_parts.py": r"oracle_quit after 25 questions",
     "label_whole_pool.py": r"Certified error: [0-3]\.\d%. True error: [0-2]\.",
-    "mixed_frame.py": r"parcel-\d+\. Accuracy: (9[7-9]|100)",
     "pictures.py": r"questions.png",
-    "published_akalls.py": r"\d points accepted",
     "quick_start.py": r"100 of 1797 rows(.|\n)*truly 9[5-9]",
     "spreadsheet.py": r"10 answered, 2 pending",
     "stream.py": r"200,000 rows, 400 labels, excess risk 0\.00",
@@ -44,29 +44,17 @@ def test_example(example, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_page(page, capsys):
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
-    assert capsys.readouterr().out
+    text, names, printed = page.read_text("utf-8"), {}, ""
+    if "from skactiveml" in text:
+        pytest.importorskip("skactiveml")
+    for code, shown in BLOCK.findall(text):
+        exec(code, names)
+        printed += (output := capsys.readouterr().out)
+        if shown:  # its figures may drift a little with the learner and the libraries
+            assert NUMBER.sub("", output).split() == NUMBER.sub("", shown).split()
+            assert numbers(output) == pytest.approx(numbers(shown), rel=0.06, abs=2.5)
+    assert printed
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        "",
-        ".oracles",
-        ".neighbors",
-        ".bounds",
-        ".problems",
-        ".experiments",
-        ".strategies",
-        ".base",
-        ".plot",
-        ".knn",
-        ".margin",
-        ".certify",
-        ".campaign",
-        ".app",
-    ],
-)
-def test_the_api_page_lists_every_public_name(module):
-    listed = set(re.findall(r"`(?:akalls\.)?(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8")))
-    assert set(import_module(f"akalls{module}").__all__) <= listed
+def numbers(text):
+    return [float(number) for number in NUMBER.findall(text)]

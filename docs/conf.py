@@ -1,0 +1,91 @@
+"""Sphinx's settings for the manual. `bash docs/build.sh` builds it."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+from docutils import nodes
+from sphinx.addnodes import pending_xref
+
+import akalls
+from akalls.base import ActiveClassifier, ProposingClassifier
+
+project, release = "akalls", akalls.__version__
+extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
+exclude_patterns = ["_build"]
+templates_path = ["_templates"]
+html_theme, html_title, html_show_copyright = "furo", f"akalls {release}", False
+myst_heading_anchors = 3
+smartquotes = False  # they would turn --option into a dash
+
+default_role = "py:obj"  # `name` in a docstring is code, and a link if it is documented
+add_module_names = False
+autodoc_typehints = "none"  # the docstrings give the types in words
+numpydoc_show_class_members = False
+numpydoc_attributes_as_param_list = True
+
+MODULES = ["akalls"] + [
+    f"akalls.{module.name}" for module in pkgutil.iter_modules(akalls.__path__) if module.name[0] != "_"
+]
+# What only the author of a learner calls or writes is shown on the base classes alone.
+HOOKS = set(vars(ActiveClassifier)) | set(vars(ProposingClassifier))
+HOOKS -= {"fit", "predict", "predict_proba", "guess_accuracy_", "uses_guesses"}
+
+
+def public_names():
+    """Module -> the classes and functions in its __all__, each under the module nearest to its source."""
+    homes = {}
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isclass(value) or inspect.isfunction(value):
+                is_nearer = homes.get(value) != "akalls" and value.__module__.startswith(module.__name__)
+                if value not in homes or is_nearer:
+                    homes[value] = module.__name__
+    return {value.__name__: module for value, module in homes.items()}
+
+
+def own_members(module, name):
+    """The methods and properties on a class's page."""
+    cls = getattr(import_module(module), name)
+    if not inspect.isclass(cls):
+        return []
+    hidden = HOOKS if issubclass(cls, ActiveClassifier) and module != "akalls.base" else set()
+    ours = [vars(base) for base in cls.__mro__ if base.__module__.startswith("akalls")]
+    fields = {field for base in cls.__mro__ for field in inspect.get_annotations(base)}
+    names = {name for members in ours for name in members if not name.startswith(("_", "set_"))}
+    return sorted(names - hidden - fields)
+
+
+HOMES = public_names()
+autosummary_context = {"members_of": {name: own_members(module, name) for name, module in HOMES.items()}}
+
+
+def write_reference_index():
+    """A table of each module's names, from which autosummary makes a page for each."""
+    lines = ["API reference", "=============", ""]
+    for module in dict.fromkeys(HOMES.values()):
+        summary = inspect.getdoc(import_module(module)).splitlines()[0]
+        lines += [module, "-" * len(module), "", f".. module:: {module}", "", summary, ""]
+        lines += [".. autosummary::", "   :toctree:", "   :signatures: none", ""]
+        lines += [f"   {name}" for name, home in HOMES.items() if home == module] + [""]
+    folder = Path(__file__).parent / "reference"
+    folder.mkdir(exist_ok=True)
+    (folder / "index.rst").write_text("\n".join(lines), "utf-8")
+
+
+def link_public_names(app, doctree):
+    """The pages are plain Markdown, so their links to the reference are added here."""
+    linked = HOMES if app.env.docname == "api" else HOMES.keys() & akalls.__all__
+    for code in list(doctree.findall(nodes.literal)):
+        if (name := code.astext()) in linked and isinstance(code.parent, nodes.paragraph):
+            target = f"{HOMES[name]}.{name}"
+            code.replace_self(
+                pending_xref("", code.deepcopy(), refdomain="py", reftype="obj", reftarget=target)
+            )
+
+
+def setup(app):
+    write_reference_index()
+    app.connect("doctree-read", link_public_names)

@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import blobs
 from joblib import parallel_config
@@ -8,13 +9,13 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, get_scorer, log_loss
+from sklearn.metrics import f1_score, get_scorer, log_loss, make_scorer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from akalls import AKALLS, AdaptiveMargin, KernelAKALLS, MarginBased, RobustMargin, plot
+from akalls import AKALLS, AdaptiveMargin, Distilled, KernelAKALLS, MarginBased, RobustMargin, plot
 from akalls.experiments import Comparison, MarginSampling, Passive, Task, compare
 from akalls.problems import HalfSpace, SmoothBall
 
@@ -123,6 +124,32 @@ def test_scoring(scoring, error):
     assert result.errors["a"].item() == pytest.approx(error(model.fit(pool, y), test, y_test))
 
 
+@pytest.mark.parametrize(
+    ("scoring", "error"),
+    [
+        (make_scorer(lambda y, predicted: 0.0), 1),
+        (make_scorer(lambda y, predicted: -0.5), 1.5),
+        (make_scorer(lambda y, predicted: 0.0, greater_is_better=False), 0),
+        (lambda model, X, y: 0.0, 1),
+        (lambda model, X, y: -0.5, 0.5),
+    ],
+)
+def test_the_worst_score_is_not_taken_for_a_perfect_loss(scoring, error):
+    result = compare({"a": Passive(LogisticRegression())}, (X, Y), [10], seeds=1, scoring=scoring)
+    assert result.errors["a"].item() == error
+
+
+def test_mistakes_are_named():
+    with pytest.raises(KeyError, match="No learner is called 'slow'"):
+        POWER_LAWS.labels_saved("fast", "slow")
+    with pytest.raises(ValueError, match="leave pool_size"):
+        compare({"a": RobustMargin()}, lambda seed: Task(X, Y, id), [10], pool_size=50)
+    with pytest.raises(TypeError, match="margin learner, not this KernelAKALLS"):
+        plot.bands(KernelAKALLS())
+    with pytest.raises(TypeError, match="KALLS, not this RobustMargin"):
+        plot.regions(RobustMargin(), X)
+
+
 @pytest.mark.parametrize("learner", [AKALLS(), RobustMargin()])
 def test_earlier_steps_get_no_label(learner):
     class Spy(StandardScaler):
@@ -200,6 +227,16 @@ def test_pictures_of_a_pool(ax, learner, columns):
     assert sum(len(dots.get_offsets()) for dots in statuses) == len(X)
     with pytest.raises(ValueError, match="one or two features"):
         plot.boundary(model, np.zeros((5, 3)), ax)
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame(X, schema=["a", "b"], orient="row"), pd.DataFrame(X)])
+def test_pictures_of_a_distilled_model_on_any_frame(ax, frame):
+    learner = make_pipeline(StandardScaler(), KernelAKALLS(15, random_state=0))
+    model = Distilled(learner, SVC()).fit(frame, Y)
+    mesh, reliable, *_ = plot.regions(model, frame, plot.boundary(model, frame, ax)).collections
+    status = model.learner_[-1].row_status(model.learner_[0].transform(frame))
+    assert set(mesh.get_array().ravel()) == {0, 1}
+    assert reliable.get_offsets().tolist() == X[status == "reliable"].tolist()
 
 
 @pytest.mark.parametrize("learner", [AdaptiveMargin, RobustMargin])

@@ -27,7 +27,27 @@ _PROBLEM_TEST = 20_000  # rows on which a scorer judges a problem
 
 
 class Task(NamedTuple):
-    """One seed's pool, its answer key, and a function from a fitted classifier to its error."""
+    """What one seed of `compare` works on, for a split or an error of your own.
+
+    Attributes
+    ----------
+    X : array, frame, sparse matrix or texts
+        The pool.
+    y : array of shape (n_rows,)
+        The answer for each row. A learner sees only those that it asks for.
+    error : callable
+        From a fitted classifier to its error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from akalls import KernelAKALLS
+    >>> X, y = load_iris(return_X_y=True)
+    >>> def even_rows(seed):
+    ...     return Task(X[::2], y[::2], lambda model: 1 - model.score(X[1::2], y[1::2]))
+    >>> compare({"ours": KernelAKALLS()}, even_rows, [20], seeds=1).area("ours").value < 0.1
+    True
+    """
 
     X: Any
     y: Any
@@ -57,18 +77,29 @@ def compare(
         labels. Its budget and seed are set for each run.
     data : Problem, (X, y), or a function from a seed to a Task
         A problem is sampled and scored by excess risk. Arrays are split into a pool and a test set.
-    seeds : int
-        How many, counting from 0.
+    budgets : sequence of int
+        The numbers of labels at which to measure. Beyond the pool's size a curve stays flat.
+    seeds : int, default=5
+        How many, counting from 0. Each has its own pool.
     pool_size : int or function of the budget, optional
-        By default 10,000 rows of a problem, or all rows outside the test set.
-    test_size : float or int
-        As in `train_test_split`.
+        By default 10,000 rows of a problem, or all rows outside the test set. A Task has its own.
+    test_size : float or int, default=0.3
+        The share or number of the rows of (X, y) that are kept for testing.
     scoring : str or callable, optional
         A scorer of scikit-learn's, such as "balanced_accuracy". The error is then 1 − score, or the loss
         itself for a negated one such as "neg_log_loss". A Task has its own.
     n_jobs : int, optional
         For joblib, so `joblib.parallel_config(backend="dask")` runs it on a cluster.
+    verbose : bool, default=False
+        Whether to show a progress bar.
 
+    Returns
+    -------
+    Comparison
+        The errors and times, with the curves, rates and savings that follow from them.
+
+    Examples
+    --------
     >>> from sklearn.linear_model import LogisticRegression
     >>> from akalls import RobustMargin
     >>> from akalls.experiments import Passive
@@ -91,8 +122,8 @@ def compare(
         if callable(pool_size)
         else [(pool_size, ordered)]
     )
-    if scoring is not None and callable(data):
-        raise ValueError("A Task has its own error function, so leave scoring out.")
+    if callable(data) and (scoring is not None or pool_size is not None):
+        raise ValueError("A Task has its own pool and error function, so leave pool_size and scoring out.")
     scorer, seeds = None if scoring is None else get_scorer(scoring), check_count("seeds", seeds)
     jobs = [
         partial(_run, learner, partial(_task, data, size, test_size, scorer), seed, group)
@@ -107,21 +138,27 @@ def compare(
     )
     errors, seconds = np.concatenate(runs).T.reshape(2, len(learners), seeds, len(ordered))
     if scorer is not None:
-        negated = scoring.startswith("neg_") if isinstance(scoring, str) else (errors <= 0).all()
-        errors = -errors if negated else 1 - errors
+        errors = -errors if _is_negated_loss(scorer, errors) else 1 - errors
     return Comparison(
         np.array(ordered), dict(zip(learners, errors, strict=True)), dict(zip(learners, seconds, strict=True))
     )
+
+
+def _is_negated_loss(scorer: Any, scores: np.ndarray) -> bool:
+    """A scorer of scikit-learn's says so in its repr. A plain function shows it only by its values."""
+    if (description := repr(scorer)).startswith("make_scorer("):
+        return "greater_is_better=False" in description
+    return bool(scores.min() < 0 and scores.max() <= 0)
 
 
 def _run(learner: Any, task_of: Callable[[int], Task], seed: int, budgets: list[int]) -> np.ndarray:
     """The error, or the score, and the seconds at each budget."""
     task, learner = task_of(seed), with_learner_parameters(learner, budget=budgets[-1], random_state=seed)
     models = _one_run if isinstance(inner_learner(learner), ProposingClassifier) else _separate_runs
-    return np.array([(task.error(model), seconds) for model, seconds in models(learner, task, seed, budgets)])
+    return np.array([(task.error(model), seconds) for model, seconds in models(learner, task, budgets)])
 
 
-def _one_run(learner: Any, task: Task, seed: int, budgets: list[int]) -> Iterator[tuple[Any, float]]:
+def _one_run(learner: Any, task: Task, budgets: list[int]) -> Iterator[tuple[Any, float]]:
     start, asking = time.perf_counter(), 0.0
     session = Session(learner, task.X, task.y)
     for budget in budgets:
@@ -132,7 +169,8 @@ def _one_run(learner: Any, task: Task, seed: int, budgets: list[int]) -> Iterato
         start = time.perf_counter()
 
 
-def _separate_runs(learner: Any, task: Task, seed: int, budgets: list[int]) -> Iterator[tuple[Any, float]]:
+def _separate_runs(learner: Any, task: Task, budgets: list[int]) -> Iterator[tuple[Any, float]]:
+    seed = inner_learner(learner).random_state
     for budget in budgets:
         start = time.perf_counter()
         own, X, wrap = unwrap(with_learner_parameters(learner, budget=budget), task.X, seed)

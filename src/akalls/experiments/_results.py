@@ -14,7 +14,20 @@ _LEVELS = 50
 
 
 class Interval(NamedTuple):
-    """An estimate with its 95% bootstrap interval over the seeds. Few seeds make it too narrow."""
+    """An estimate with its 95% bootstrap interval over the seeds. Few seeds make it too narrow.
+
+    Attributes
+    ----------
+    value, low, high : float, or ndarray of shape (n_budgets,)
+        The estimate and the interval's ends.
+
+    Examples
+    --------
+    >>> errors = {"a": np.array([[0.1], [0.3]])}
+    >>> value, low, high = Comparison(np.array([50]), errors, {}).area("a")
+    >>> print(value, low, high)
+    0.2 0.1 0.3
+    """
 
     value: Any
     low: Any
@@ -22,10 +35,23 @@ class Interval(NamedTuple):
 
 
 class Saving(Interval):
-    """The result of `labels_saved`. It prints as, for example, "at least 2.3x (1.9 to 2.8)"."""
+    """The result of `Comparison.labels_saved`: how many times more labels the other learner needs.
+
+    Attributes
+    ----------
+    value, low, high : float
+        The saving and the ends of its 95% bootstrap interval. Below 1, the other learner is ahead.
+    bound : "lower", "upper" or None
+        Set if one curve never reached errors that the other did, so that `value` is only a bound.
+
+    Examples
+    --------
+    >>> errors = {"a": np.array([[0.2, 0.1]]), "b": np.array([[0.4, 0.3]])}
+    >>> print(Comparison(np.array([50, 100]), errors, {}).labels_saved("a", against="b"))
+    at least 1.43x (1.43 to 1.43)
+    """
 
     bound: Literal["lower", "upper"] | None = None
-    """Set if one curve never reached errors that the other did, so that `value` is only a bound."""
 
     def __str__(self) -> str:
         mark = {"lower": "at least ", "upper": "at most ", None: ""}[self.bound]
@@ -37,20 +63,54 @@ class Saving(Interval):
 
 @dataclass(frozen=True)
 class Comparison:
-    """For each learner's name, an array of shape (n_seeds, n_budgets). Seeds are paired across learners."""
+    """The learning curves that `compare` measured. Printing it gives a table of mean errors.
+
+    Attributes
+    ----------
+    budgets : ndarray of shape (n_budgets,)
+        Numbers of labels, ascending.
+    errors : dict
+        Name -> array of shape (n_seeds, n_budgets), with the seeds paired across learners. It holds the
+        test error, the excess risk on a problem, or the error that `scoring` defines.
+    seconds : dict
+        Likewise, the time to reach each budget and fit the model.
+
+    Examples
+    --------
+    >>> errors = {"a": np.array([[0.2, 0.1, 0.05]]), "b": np.array([[0.4, 0.2, 0.1]])}
+    >>> result = Comparison(np.array([50, 100, 200]), errors, {})
+    >>> print(result)
+    error % at       50      100      200
+    a             20.00    10.00     5.00
+    b             40.00    20.00    10.00
+    >>> round(result.rate("a").value, 2)
+    1.0
+    """
 
     budgets: np.ndarray
     errors: dict[str, np.ndarray]
-    """Test error, excess risk on a problem, or the error that `scoring` defines."""
     seconds: dict[str, np.ndarray]
-    """The time to reach that budget and fit the model."""
 
     def curve(self, name: str) -> Interval:
-        """The mean error at each budget."""
+        """The mean error at each budget.
+
+        Parameters
+        ----------
+        name : str
+            The learner.
+        """
         return self._bootstrap(lambda errors: errors, name)
 
     def rate(self, name: str, from_budget: int = 0) -> Interval:
-        """r in error ∝ labels^(−r), by least squares on the log-log curve."""
+        """r in error ∝ labels^(−r), by least squares on the log-log curve.
+
+        Parameters
+        ----------
+        name : str
+            The learner.
+        from_budget : int, default=0
+            Smaller budgets are left out.
+        """
         used = self.budgets >= from_budget
         if used.sum() < 2:
             raise ValueError("A rate needs at least two budgets.")
@@ -58,7 +118,13 @@ class Comparison:
         return self._bootstrap(lambda errors: float(-np.log(errors[used] + _TINY) @ x / (x @ x)), name)
 
     def area(self, name: str) -> Interval:
-        """The area under the curve: the mean error over the logarithm of the budget. Lower is better."""
+        """The area under the curve: the mean error over the logarithm of the budget. Lower is better.
+
+        Parameters
+        ----------
+        name : str
+            The learner.
+        """
         x = np.log(self.budgets)
         return self._bootstrap(
             lambda errors: float(trapezoid(errors, x) / (x[-1] - x[0]) if len(x) > 1 else errors[0]), name
@@ -71,10 +137,16 @@ class Comparison:
         for curves that differ by no more. The noise is two standard errors of the paired seeds, and at least
         2% of the error. Nothing is extrapolated: a curve that never gets to an error is charged the largest
         budget, and the result is marked as a bound.
+
+        Parameters
+        ----------
+        name, against : str
+            The learner, and the one that it is measured against.
         """
-        noise = _Noise.between(self.errors[name], self.errors[against])
+        runs = self._runs(name, against)
+        noise = _Noise.between(*runs)
         saving = Saving(*self._bootstrap(lambda *curves: self._saving(curves, noise)[0], name, against))
-        saving.bound = self._saving([self.errors[each].mean(axis=0) for each in (name, against)], noise)[1]
+        saving.bound = self._saving([errors.mean(axis=0) for errors in runs], noise)[1]
         return saving
 
     def _saving(self, curves: Sequence[np.ndarray], noise: "_Noise") -> tuple[float, Any]:
@@ -107,13 +179,20 @@ class Comparison:
             lines.append(name.ljust(width) + "".join(f"{100 * error:9.2f}" for error in errors.mean(axis=0)))
         return "\n".join(lines)
 
+    def _runs(self, *names: str) -> list[np.ndarray]:
+        if unknown := [name for name in names if name not in self.errors]:
+            raise KeyError(f"No learner is called {unknown[0]!r}. The names are {list(self.errors)}.")
+        return [self.errors[name] for name in names]
+
     def _bootstrap(self, statistic: Callable[..., Any], *names: str) -> Interval:
-        runs = [self.errors[name] for name in names]
+        runs = self._runs(*names)
         draws = np.random.default_rng(0).integers(len(runs[0]), size=(_RESAMPLES, len(runs[0])))
-        resampled = [statistic(*(errors[seeds].mean(axis=0) for errors in runs)) for seeds in draws]
+        # Five seeds have only 126 distinct resamples.
+        distinct, source = np.unique(np.sort(draws), axis=0, return_inverse=True)
+        values = [statistic(*(errors[seeds].mean(axis=0) for errors in runs)) for seeds in distinct]
         return Interval(
             statistic(*(errors.mean(axis=0) for errors in runs)),
-            *np.quantile(resampled, [0.025, 0.975], axis=0),
+            *np.quantile(np.array(values)[source.ravel()], [0.025, 0.975], axis=0),
         )
 
 

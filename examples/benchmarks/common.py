@@ -1,22 +1,15 @@
-"""Data, peers and table printing for the benchmarks."""
+"""What all the benchmarks share: options, numeric sets and table printing."""
 
 import argparse
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
-from skactiveml.pool import UncertaintySampling
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from akalls.experiments import Task
-from akalls.strategies import FromSkactiveml, MarginSampling, Passive
-
-REAL_BUDGETS = [25, 50, 100, 200, 400, 800]
 
 
 class RootNeighbors(KNeighborsClassifier):
@@ -31,22 +24,8 @@ class RootNeighbors(KNeighborsClassifier):
         return super().fit(X, y)
 
 
-def activeml_margin(estimator, **parameters):
-    """scikit-activeml's margin sampling, on the same loop as the other learners."""
-    return FromSkactiveml(UncertaintySampling(method="margin_sampling"), estimator, **parameters)
-
-
 def logistic():
     return LogisticRegression(C=10, max_iter=500)
-
-
-def real_peers():
-    return {
-        "margin, extra trees": MarginSampling(ExtraTreesClassifier()),
-        "margin, RBF SVC": MarginSampling(SVC(C=10, break_ties=True)),
-        "scikit-activeml margin, logistic": activeml_margin(logistic()),
-        "random, k-NN": Passive(KNeighborsClassifier(3, weights="distance")),
-    }
 
 
 def load(path):
@@ -54,34 +33,44 @@ def load(path):
         return file["X"].astype(float), np.unique(file["y"], return_inverse=True)[1]
 
 
-def real_task(path, seed, standardise=True):
-    """Up to 5,000 pool rows and 2,000 test rows. Columns are standardised for the peers, pixels jointly."""
-    warnings.simplefilter("ignore")  # peers warn about classes with one label
-    X, y = load(path)
-    test, pool = np.split(
-        np.random.default_rng([seed, 7]).permutation(len(y))[:7000], [min(2000, len(y) // 3)]
-    )
-    if standardise:
-        X = X / X.std() if X.shape[1] > 500 else StandardScaler().fit(X[pool]).transform(X)
-
-    def error(model):
-        return np.mean(model.predict(X[test]) != y[test])
-
-    return Task(X[pool], y[pool], error)
+def pool_and_test(n_rows, seed):
+    """The positions of up to 5,000 rows to choose from, and of up to 2,000 others to test on."""
+    order = np.random.default_rng([seed, 7]).permutation(n_rows)[:7000]
+    return np.split(order, [min(2000, n_rows // 3)])[::-1]
 
 
-def arguments(description, parts, seeds=3):
+def scored_on(X, y):
+    return lambda model: np.mean(model.predict(X) != y)
+
+
+def matrix_task(X, y, seed):
+    """Columns are standardised for the peers' sake, and pixels jointly."""
+    pool, test = pool_and_test(len(y), seed)
+    pixels = X.shape[1] > 500
+    X = (X - X[pool].mean(axis=0)) / X.std() if pixels else StandardScaler().fit(X[pool]).transform(X)
+    return Task(X[pool], y[pool], scored_on(X[test], y[test]))
+
+
+def real_task(path, seed):
+    return matrix_task(*load(path), seed)
+
+
+def options(description, parts, seeds=5):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="holds the data sets")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path("data"), help="as filled by fetch.py")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seeds", type=int, default=seeds)
-    return parser.parse_args()
+    parser.add_argument("--jobs", type=int, default=1, help="processes that run the seeds")
+    parser.add_argument(
+        "--cache", help="a folder that keeps learning curves. Empty it if code or data change"
+    )
+    return parser
 
 
-def run(description, *parts, seeds=3):
+def run(description, *parts, seeds=5):
     """Run the parts chosen on the command line. Each takes the parsed arguments."""
     by_name = {part.__name__: part for part in parts}
-    args = arguments(description, by_name, seeds)
+    args = options(description, by_name, seeds).parse_args()
     for name in args.only:
         print(f"\n## {name}\n", flush=True)
         by_name[name](args)
@@ -89,7 +78,7 @@ def run(description, *parts, seeds=3):
 
 def data_sets(folder):
     if not (paths := sorted(folder.glob("*.npz"))):
-        raise SystemExit(f"{folder} holds no .npz data set. See docs/benchmarks.md.")
+        raise SystemExit(f"{folder} holds no .npz data set. Run fetch.py first.")
     return paths
 
 
@@ -100,6 +89,13 @@ def timed(work, *args, **kwargs):
 
 def geometric_mean(values, axis=None):
     return np.exp(np.mean(np.log(values), axis=axis))
+
+
+def interval(values, mean=np.mean, form="{:.2f}"):
+    """A mean with its 95% bootstrap interval, as text."""
+    draws = np.random.default_rng(0).choice(values, (2000, len(values)))
+    ends = np.quantile(mean(draws, axis=1), [0.025, 0.975])
+    return f"{form} ({form} to {form})".format(mean(values), *ends)
 
 
 def row(*cells):

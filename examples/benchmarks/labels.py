@@ -1,100 +1,110 @@
-"""Labels saved against peers: on real matrices, and on noisy and linear problems."""
+"""Labels saved against the peers: the summary table of docs/benchmarks.md, and its picture."""
 
-from functools import partial
+import peers
+import tasks
+from common import logistic, options
+from minilm import MiniLM
+from savings import Outcome, Suite, draw, print_summary
+from tasks import BUDGETS
 
-from common import (
-    REAL_BUDGETS,
-    RootNeighbors,
-    activeml_margin,
-    data_sets,
-    geometric_mean,
-    header,
-    logistic,
-    real_peers,
-    real_task,
-    row,
-    run,
-)
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.svm import SVC
+from akalls import AKALLS, Distilled, KernelAKALLS, RobustMargin
+from akalls.strategies import MarginSampling
 
-from akalls import AKALLS, AdaptiveMargin, Distilled, KernelAKALLS, RobustMargin
-from akalls.experiments import MarginSampling, Passive, Task, compare
-from akalls.problems import Example52, HalfSpace, SmoothBall
-
-PROBLEM_BUDGETS = [50, 100, 200, 400, 800, 1600]
+# The excess risk has no sampling error, but the runs differ more.
+SYNTHETIC = {"budgets": (*BUDGETS[1:], 1600), "floor": 0.0002, "repeats": 2}
 
 
-def report(tasks, ours, peers, budgets, seeds, **options):
-    """Per task, the first learner's saving against each peer. Then all learners over all tasks."""
-    results, first = [], next(iter(ours))
-    header(f"{first} against", *peers)
-    for name, task in tasks.items():
-        results.append(compare(ours | peers, task, budgets, seeds=seeds, n_jobs=-1, **options))
-        row(name, *(f"{results[-1].labels_saved(first, peer).value:.2f}" for peer in peers))
-    for name in ours:
-        savings = [[result.labels_saved(name, peer).value for peer in peers] for result in results]
-        row(
-            f"**{name}, geometric mean**",
-            *(f"**{saving:.2f}**" for saving in geometric_mean(savings, axis=0)),
-        )
-    print()
-    header("Error %, geometric mean", *budgets)
-    for name in ours | peers:
-        row(name, *geometric_mean([100 * result.curve(name).value + 1e-3 for result in results], axis=0))
+def numbers(args):
+    """Numeric sets"""
+    return Suite("numbers", KernelAKALLS(), peers.for_numbers(), tasks.numbers(args.folder))
 
 
-def real(args):
-    tasks = {path.stem: partial(real_task, path) for path in data_sets(args.folder)}
-    report(
-        tasks,
-        {"KernelAKALLS": KernelAKALLS(), "RobustMargin": RobustMargin()},
-        real_peers(),
-        REAL_BUDGETS,
-        args.seeds,
+def tables(args):
+    """Raw tables"""
+    return Suite("tables", KernelAKALLS(), peers.for_tables(), tasks.frames(args.folder / "raw"))
+
+
+def texts(args):
+    """Texts"""
+    return Suite("texts", KernelAKALLS(), peers.for_texts(), tasks.frames(args.folder / "text"), BUDGETS[1:])
+
+
+def vectors(args):
+    """Texts, with all-MiniLM-L6-v2"""
+    learner, sets = (
+        KernelAKALLS(text_encoder=MiniLM()),
+        tasks.embedded_texts(args.folder / "text", args.cache),
     )
+    return Suite("vectors", learner, peers.for_vectors(MiniLM()), sets, BUDGETS[1:])
 
 
-def own_model(args):
-    tasks = {path.stem: partial(real_task, path) for path in data_sets(args.folder)}
-    for name, model in (
-        ("logistic", logistic()),
-        ("boosting", HistGradientBoostingClassifier(max_iter=40, max_depth=4, min_samples_leaf=3)),
-    ):
-        peers = {f"margin, {name}": MarginSampling(model)}
-        report(tasks, {"Distilled": Distilled(KernelAKALLS(), model)}, peers, REAL_BUDGETS, args.seeds)
+def rare(args):
+    """A class of 3%"""
+    learner = KernelAKALLS(class_weight="balanced")
+    return Suite("rare", learner, peers.for_rare_classes(), tasks.rare_classes(args.folder), BUDGETS[1:])
 
 
 def noisy(args):
-    problems = [
-        Example52(),
-        SmoothBall(1, 1, 2),
-        SmoothBall(0.5, 2, 2, "gaussian"),
-        SmoothBall(1, 1, 3, "gaussian"),
-    ]
-    peers = {"margin, RBF SVC": MarginSampling(SVC(C=10)), "random, k-NN": Passive(RootNeighbors())}
-    ours = {"KernelAKALLS": KernelAKALLS(), "AKALLS": AKALLS()}
-    tasks = {repr(problem): partial(sampled, problem) for problem in problems}
-    report(tasks, ours, peers, PROBLEM_BUDGETS, args.seeds)
+    """Noisy problems"""
+    return Suite("noisy", KernelAKALLS(), peers.for_noisy_problems(), tasks.noisy_problems(), **SYNTHETIC)
 
 
-def sampled(problem, seed):
-    return Task(*problem.sample(10_000, [seed, 7]), partial(problem.excess_risk, n_points=2**13))
+def _distilled(args, name, model):
+    peer = {f"margin, {name}": MarginSampling(model)}
+    return Suite("numbers", Distilled(KernelAKALLS(), model), peer, tasks.two_classes(args.folder))
+
+
+def own_logistic(args):
+    """`Distilled` into logistic regression, two classes"""
+    return _distilled(args, "logistic", logistic())
+
+
+def own_boosting(args):
+    """`Distilled` into boosting, two classes"""
+    return _distilled(args, "boosting", peers.Boosting())
+
+
+def half_spaces(args):
+    """`RobustMargin`, half-spaces"""
+    return Suite("linear", RobustMargin(), peers.for_half_spaces(), tasks.half_spaces(), **SYNTHETIC)
 
 
 def linear(args):
-    tasks = {
-        f"κ = {kappa}, d = 10": HalfSpace(kappa, 10, "gaussian", 0.3 if kappa == 1 else 0.45)
-        for kappa in (1, 1.5, 2, 3)
-    }
-    tasks["no noise, d = 30"] = HalfSpace(1, 30, "gaussian", 0.5)
-    peers = {
-        "scikit-activeml margin, logistic": activeml_margin(logistic()),
-        "random, logistic": Passive(logistic()),
-    }
-    ours = {"RobustMargin": RobustMargin(), "AdaptiveMargin": AdaptiveMargin()}
-    report(tasks, ours, peers, PROBLEM_BUDGETS, 4 * args.seeds, pool_size=20_000)
+    """`RobustMargin`, numeric sets"""
+    peer = {"margin, logistic": MarginSampling(logistic())}
+    return Suite("numbers", RobustMargin(), peer, tasks.numbers(args.folder))
+
+
+def linear_rare(args):
+    """`RobustMargin`, a class of 3%"""
+    learner = RobustMargin(class_weight="balanced")
+    return Suite("rare", learner, peers.for_rare_classes(), tasks.rare_classes(args.folder), BUDGETS[1:])
+
+
+def neighbors(args):
+    """`AKALLS`, noisy problems"""
+    return Suite("noisy", AKALLS(), peers.for_noisy_problems(), tasks.noisy_problems(), **SYNTHETIC)
+
+
+def main(*suites):
+    by_name = {suite.__name__: suite for suite in suites}
+    parser = options(__doc__, by_name)
+    parser.add_argument("--picture", help="a file for the curves of the first three kinds of task")
+    args, outcomes = parser.parse_args(), {}
+    for name in args.only:
+        print(f"\n## {(title := by_name[name].__doc__)}\n", flush=True)
+        outcomes[title] = Outcome(by_name[name](args), args)
+        outcomes[title].print_tasks()
+        print()
+        outcomes[title].print_peers()
+    print("\n## Summary\n")
+    print_summary(outcomes)
+    if args.picture:
+        draw(dict(list(outcomes.items())[:3]), args.picture)
 
 
 if __name__ == "__main__":
-    run(__doc__, real, own_model, noisy, linear)
+    main(
+        *(numbers, tables, texts, vectors, rare, noisy),
+        *(own_logistic, own_boosting, half_spaces, linear, linear_rare, neighbors),
+    )

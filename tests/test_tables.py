@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from akalls import Campaign, Distilled, KernelAKALLS, RobustMargin, audit, label_pool
-from akalls._tables.parsing import DECIMAL_COMMA, DECIMAL_POINT, parse_numbers
+from akalls._tables.parsing import DECIMAL_COMMA, DECIMAL_POINT, parse_dates, parse_numbers
 from akalls._tables.table import TableReader
 from akalls._tables.words import count
 from akalls.experiments import compare
@@ -143,6 +143,23 @@ def test_dates_stored_as_text(form):
     days = pd.to_datetime([*(f"2021-{1 + n % 12}-{1 + n % 11}" for n in range(500)), "2021-03-25"])
     values, _ = read(pd.DataFrame({"day": days.strftime(form)}))
     assert values[:, 0].tolist() == (days - pd.Timestamp(0)).total_seconds().tolist()
+
+
+def test_full_width_signs_are_read_as_plain_ones():
+    assert parse_numbers(["－１１８．２７", "１，２００", "−3"], DECIMAL_POINT).tolist() == [
+        -118.27,
+        1200,
+        -3,
+    ]
+    assert parse_dates(["０２／０１／１９７０"], "%d/%m/%Y").tolist() == [86_400]
+
+
+@pytest.mark.parametrize("every", [2, 30])
+def test_serial_numbers_among_dates_are_the_days_that_a_spreadsheet_means(every):
+    texts = pd.date_range("2023-01-01", periods=90).strftime("%d/%m/%Y").tolist()
+    texts[::every] = map(str, range(44_927, 44_927 + 90, every))  # 44,927 is the first day of 2023
+    values, _ = read(pd.DataFrame({"day": texts}))
+    assert values[:, 0].tolist() == (1_672_531_200 + 86_400 * np.arange(90)).tolist()
 
 
 def test_a_date_is_never_read_both_ways():

@@ -11,6 +11,7 @@ from akalls._tables.cells import Numbers, Texts, as_texts
 from akalls._tables.parsing import (
     DECIMAL_POINT,
     ISO,
+    SERIAL,
     date_formats,
     number_format,
     parse_dates,
@@ -40,15 +41,30 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 @dataclass(frozen=True)
 class Column:
-    """An entry of `columns_`."""
+    """How a learner read one column of a table. It is an entry of `columns_`.
+
+    Attributes
+    ----------
+    kind : str
+        One of "number", "date", "category" and "text", or left out as "id", "constant" or "ignore".
+    format : str or None
+        For numbers and dates that were stored as text: the decimal mark, or the `strptime` format.
+        "prefix" for a compound key of which only the first part is read.
+    weight : float
+        How much the model relies on it. The weights sum to 1.
+
+    Examples
+    --------
+    >>> from akalls import KernelAKALLS
+    >>> rows = [[f"{day}.03.2021", "rain" if day % 3 else "sun"] for day in range(1, 29)]
+    >>> model = KernelAKALLS(budget=10, random_state=0).fit(rows, [row[1] for row in rows])
+    >>> [(column.kind, column.format) for column in model.columns_.values()]
+    [('date', '%d.%m.%Y'), ('category', None)]
+    """
 
     kind: Kind
-    """One of "number", "date", "category" and "text", or left out as "id", "constant" or "ignore"."""
     format: str | None = None
-    """For numbers and dates that were stored as text: the decimal mark, or the `strptime` format.
-    "prefix" for a compound key of which only the first part is read."""
     weight: float = 0.0
-    """How much the model relies on it. The weights sum to 1."""
 
 
 def infer_kind(name: Any, cells: Numbers | Texts) -> Column:
@@ -197,5 +213,5 @@ def _dates(name: Any, texts: list[str], form: str) -> np.ndarray:
             f"The column {name!r} mixes day-first and month-first dates: it is read as {form}, which "
             f"{rest[np.nanargmax(other)]!r} does not fit. Write them all one way."
         )
-    values[unread] = parse_dates(rest, ISO)  # which no column can misread
+    values[unread] = np.fmax(parse_dates(rest, ISO), parse_dates(rest, SERIAL))  # no column can misread these
     return values

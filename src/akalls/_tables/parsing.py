@@ -5,15 +5,18 @@ The standard library parses them, so that pandas, polars, Arrow and plain lists 
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
 ISO = "ISO 8601"
+SERIAL = "serial number"  # how a spreadsheet shows a date that has lost its format
 DECIMAL_POINT, DECIMAL_COMMA = "decimal point", "decimal comma"
 _LEAST_READABLE = 0.95  # of a column's cells; the others are notes such as "unknown", and count as gaps
 
 _EPOCH = datetime(1970, 1, 1)
+_SERIAL_EPOCH, _SERIAL_DAYS = datetime(1899, 12, 30), (10_000, 80_000)  # the years 1927 to 2119
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
 _TRIED = 200  # distinct texts on which a format is tried before the whole column is
 _ORNAMENTS = re.compile(r"^[$€£¥₹]\s*|\s*[$€£¥₹%]$|(?<=^[+-])[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(\D|$))")
 _NUMBERS = {
@@ -44,7 +47,7 @@ def parse_numbers(texts: Sequence[str], mark: str) -> np.ndarray:
     point, grouping = (".", ",") if mark == DECIMAL_POINT else (",", ".")
 
     def parse(text: str) -> float:
-        if not _NUMBERS[mark].fullmatch(text := _ORNAMENTS.sub("", text.replace("−", "-"))):
+        if not _NUMBERS[mark].fullmatch(text := _ORNAMENTS.sub("", text)):
             raise ValueError
         return float(text.replace(grouping, "").replace(point, "."))
 
@@ -57,7 +60,10 @@ def parse_dates(texts: Sequence[str], form: str) -> np.ndarray:
     forms = list(_TIMES) if form == "time of day" else forms
 
     def parse(text: str) -> float:
-        instant = datetime.fromisoformat(text) if form == ISO else _by_any(forms, text)
+        if form == SERIAL:
+            instant = _from_serial(float(text))
+        else:
+            instant = datetime.fromisoformat(text) if form == ISO else _by_any(forms, text)
         return instant.timestamp() if instant.tzinfo else (instant - _EPOCH).total_seconds()
 
     return _each(parse, texts)
@@ -71,7 +77,7 @@ def number_format(texts: Sequence[str], counts: np.ndarray) -> str | None:
         return None
     if max(_readable(parse_numbers(some, mark), weights) for mark in _NUMBERS) < _LEAST_READABLE:
         return None
-    with_comma = [text for text in texts if "," in text]
+    with_comma = [text for text in texts if "," in text or "，" in text]
     unread = {mark: np.isnan(parse_numbers(with_comma, mark)).sum() for mark in _NUMBERS}
     return min(unread, key=unread.__getitem__)
 
@@ -79,11 +85,13 @@ def number_format(texts: Sequence[str], counts: np.ndarray) -> str | None:
 def date_formats(texts: Sequence[str], counts: np.ndarray) -> list[str]:
     """The formats that read at least some of a column's distinct texts, if together they read nearly all."""
     some, weights = _some(texts, counts)
-    if np.average([bool(_LOOKS_DATED.fullmatch(text)) for text in some], weights=weights) < _LEAST_READABLE:
+    dated = [bool(_LOOKS_DATED.fullmatch(text.translate(_HALF_WIDTH))) for text in some]
+    if np.average(dated, weights=weights) < _LEAST_READABLE:
         return []
-    probes = some[:: 1 + len(some) // 8]
+    written = [text for text, day in zip(some, parse_dates(some, SERIAL), strict=True) if np.isnan(day)]
+    probes = written[:: 1 + len(written) // 8]
     forms = [form for form in (ISO, *_DAYS, "time of day") if not np.isnan(parse_dates(probes, form)).all()]
-    read = np.array([parse_dates(some, form) for form in forms]).reshape(len(forms), len(some))
+    read = np.array([parse_dates(some, form) for form in (*forms, SERIAL)])
     return forms if np.average(~np.isnan(read).all(axis=0), weights=weights) >= _LEAST_READABLE else []
 
 
@@ -92,6 +100,12 @@ def swapped(form: str) -> str:
     if not re.match(r"%[dm]\W%[dm]", form):
         return form
     return re.sub("%[dm]", lambda found: "%d" if found[0] == "%m" else "%m", form)
+
+
+def _from_serial(days: float) -> datetime:
+    if not _SERIAL_DAYS[0] <= days <= _SERIAL_DAYS[1]:
+        raise ValueError
+    return _SERIAL_EPOCH + timedelta(days)
 
 
 def _by_any(forms: list[str], text: str) -> datetime:
@@ -109,7 +123,7 @@ def _each(parse: Callable[[str], float], texts: Sequence[str]) -> np.ndarray:
     values = np.full(len(texts), np.nan)
     for at, text in enumerate(texts):
         try:
-            values[at] = parse(text)
+            values[at] = parse(text if text.isascii() else text.translate(_HALF_WIDTH))
         except ValueError:
             continue
     return values

@@ -7,10 +7,11 @@ from sklearn.datasets import make_circles
 
 from akalls._numerics.probit import Sites
 from akalls.kernel import _posterior
-from akalls.kernel._geometries import GEOMETRIES, Geometries, nearest, subset
+from akalls.kernel._geometries import GEOMETRIES, Geometries, subset
 from akalls.kernel._kernel_matrix import KernelMatrix
 from akalls.kernel._kernel_sum import KernelSum
 from akalls.kernel._kernels import KERNELS
+from akalls.kernel._nearest import nearest
 from akalls.kernel._posterior import Factorisation, Gram, Posterior
 from akalls.kernel._settings import Cells, Placing
 

@@ -55,6 +55,7 @@ def least_certain(
         return rng.permutation(pool.shape[0])
     rows, scores, seen = np.empty(0, dtype=np.intp), np.empty(0), 0
     for block in scattered(pool.shape[0], rng, 2 * size, min(_LARGEST_BLOCK, rows_per_block(pool))):
+        block = block[: max(most, 2 * size) - seen]
         rows, scores, seen = np.r_[rows, block], np.r_[scores, certainty(block)], seen + len(block)
         if len(rows) > size:
             kept = np.argpartition(scores, size - 1)[:size]

@@ -25,16 +25,24 @@ _ROWS_PER_THREAD = 4096
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelAKALLS(WeightedClassifier, TableClassifier):
-    """The scheme of AKALLS with a weighted vote that shares every label: the learner for real data.
+    """The learner to start with: it picks the rows to ask about, and classifies tables, texts or vectors.
 
     X may be a matrix, a frame with texts, categories, dates, ids and gaps, or a list of strings.
 
-    It adapts to the smoothness, skips what is reliable, asks around what is undecided and gives up on
-    noise. The vote is a Gaussian process, so its intervals come from a model and carry no guarantee.
-    `budget` (at most 50,000), `classes`, `random_state` and `verbose` are as in every learner.
+    The model is a Gaussian process, in which each label counts for the rows that resemble it. The labels
+    also decide what "resemble" means. Like AKALLS, it skips rows that are settled, asks around those that
+    are undecided, and gives up on noise. Its probabilities come from that model and carry no guarantee.
 
     Parameters
     ----------
+    budget : int, default=200
+        The most labels to buy, up to 50,000.
+    classes : sequence, optional
+        The allowed labels. It then searches for any that no answer has named yet.
+    random_state : int or Generator, optional
+        With the same seed and answers, it asks the same questions.
+    verbose : bool, default=False
+        Whether to show a progress bar.
     batch_size : int, optional
         Questions per call of the oracle. By default it grows with the labels in hand.
     class_weight : "balanced" or dict, optional
@@ -57,7 +65,7 @@ class KernelAKALLS(WeightedClassifier, TableClassifier):
     columns_ : dict
         Name -> `Column`: how it was read (`kind`, `format`) and how much it matters (`weight`).
     geometry_, smoothness_ : str
-        Those of the rung that carries most of the fit.
+        Those of the rung, one kernel in one geometry, that carries most of the fit.
     rungs_ : dict
         (geometry, smoothness) -> that rung's share of the fit's degrees of freedom.
 
@@ -88,6 +96,11 @@ class KernelAKALLS(WeightedClassifier, TableClassifier):
 
         A row is reliable if the interval on the gap between its top two classes excludes a tie. It is
         noisy if the interval holds a tie and is narrow: its half-width is worth under 0.5 in probability.
+
+        Parameters
+        ----------
+        X : table, matrix or list of str
+            Rows with the pool's columns.
         """
 
         def status(views: Views) -> np.ndarray:
@@ -140,7 +153,7 @@ class KernelAKALLS(WeightedClassifier, TableClassifier):
         return super().next_batch_size(n_answers)
 
     def own_model(self, proposer: Any, pool: Any, answers: Answers) -> Callable[[np.ndarray], np.ndarray]:
-        """The search has placed the pool's rows already."""
+        # The search has placed the pool's rows already.
         process = proposer.model.final_model(proposer.checkpoint(answers)[1], answers)
         return partial(proposer.model.probabilities, process)
 

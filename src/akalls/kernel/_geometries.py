@@ -8,12 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from akalls._numerics.rows import Matrix, blocks, column_moments, dense, squared_norms
+from akalls._numerics.rows import Matrix, column_moments, dense, squared_norms
 from akalls._numerics.scaling import WIDEST_DENSE
 from akalls.kernel._basis import Basis, Rows
+from akalls.kernel._nearest import edges
 from akalls.kernel._settings import Placing, Priors, Tuning
 
-_CELLS_IN_CACHE = 2**18
 Views = dict[str, Matrix]  # geometry -> the same rows, placed in it
 
 
@@ -144,10 +144,10 @@ class Graph(Geometry):
         points = np.unique(sample.principal, axis=0)  # copies would be each other's only neighbours
         self._spread = float(np.sqrt(points.var(axis=0).sum())) or 1.0
         self._points = points
-        edges = self._edges(points, Placing.graph_neighbors + 1)
-        edges = edges + edges.T
-        edges.setdiag(1e-9)
-        walk = normalize(edges, "l1")
+        graph = edges(points, points, Placing.graph_neighbors + 1, _nearness)
+        graph = graph + graph.T
+        graph.setdiag(1e-9)
+        walk = normalize(graph, "l1")
         # Random signals smoothed by the lazy walk: their distances estimate the diffusion distance.
         signals = rng.normal(size=(len(points), Placing.signals)).astype(np.float32)
         for _ in range(Placing.walk_steps):
@@ -159,33 +159,13 @@ class Graph(Geometry):
         return len(sample.basis.columns) >= Placing.several_columns
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        smoothed = normalize(self._edges(rows.principal, Placing.placing_neighbors), "l1") @ self._signals
+        near = edges(rows.principal, self._points, Placing.placing_neighbors, _nearness)
+        smoothed = normalize(near, "l1") @ self._signals
         return np.concatenate([rows.principal / self._spread, Placing.diffusion_weight * smoothed], axis=1)
 
-    def _edges(self, rows: np.ndarray, k: int) -> sp.csr_matrix:
-        squared, neighbors = nearest(rows, self._points, min(k, len(self._points)))
-        weights = np.exp(-Placing.edge_decay * squared / (squared[:, -1:] + 1e-18)).astype(np.float32)
-        starts = np.arange(0, neighbors.size + 1, neighbors.shape[1])
-        return sp.csr_matrix(
-            (weights.ravel(), neighbors.ravel(), starts), shape=(len(rows), len(self._points))
-        )
 
-
-def nearest(rows: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The squared distances and positions of each row's k nearest points, for a small k.
-
-    Unlike `NeighborIndex` it leaves ties to rounding, which halves the time.
-    """
-    extended = np.c_[rows, np.ones(len(rows), rows.dtype)]
-    columns = np.ascontiguousarray(np.c_[-2 * points, squared_norms(points)].T, rows.dtype)
-    squared, found = np.empty((len(rows), k), rows.dtype), np.empty((len(rows), k), np.intp)
-    for block in blocks(len(rows), 1 + _CELLS_IN_CACHE // len(points)):
-        scores = extended[block] @ columns
-        each = np.arange(len(scores))
-        for rank in range(k):
-            found[block, rank] = best = scores.argmin(axis=1)
-            squared[block, rank], scores[each, best] = scores[each, best], np.inf
-    return np.maximum(squared + squared_norms(rows)[:, None], 0), found
+def _nearness(squared: np.ndarray) -> np.ndarray:
+    return np.exp(-Placing.edge_decay * squared / (squared[:, -1:] + 1e-18)).astype(np.float32)
 
 
 GEOMETRIES: dict[str, type[Geometry]] = {

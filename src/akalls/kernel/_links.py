@@ -95,7 +95,8 @@ class PowerLink:
         right = softmax(_log_odds(z[repeated]), axis=1)[np.arange(repeated.sum()), codes[repeated]]
         rates = 2 * FLIP_RATES[:, None]
         evidence = np.log(rates / self.n_classes + (1 - rates) * right).sum(axis=1)
-        wrong = softmax(evidence + Priors.clean_labels * np.log(1 - rates[:, 0])) @ rates[:, 0]
+        posterior = softmax(evidence + Priors.clean_labels * np.log(1 - rates[:, 0]))
+        wrong = np.exp(posterior @ np.log(rates[:, 0]))
         unseen = Calibration.unseen_per_single * (1 - repeated.mean())
         return replace(self, stray=float(wrong + (1 - wrong) * unseen))
 

@@ -66,7 +66,9 @@ class KernelSearchModel:
         sample = take(pool, self._sample)
         if isinstance(pool, Table):
             self.geometries: Geometries | TableGeometries = TableGeometries(sample, pool, rng)
-            self.schedule = replace(self.schedule, scanned_per_answer=Tables.scanned_per_answer)
+            self.schedule = replace(
+                self.schedule, scanned_per_answer=Tables.scanned_per_answer, most_scanned=Tables.most_scanned
+            )
         else:
             self.geometries = Geometries(sample, pool, wishes.geometries, rng)
         small = pool.shape[0] <= (

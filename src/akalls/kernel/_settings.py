@@ -132,7 +132,7 @@ class Tables:
     weight_deviation = 0.9  # wider than for matrices, as few columns of a table tend to matter
     noise, text_noise = LogNormal(0.25, 1.0), LogNormal(0.08, 2.0)  # records seldom decide their labels
     tempering, text_tempering = 0.5, 0.8  # with few weights to learn, the evidence can count for more
-    scanned_per_answer = 15  # placing a row with a text costs far more than scoring it
+    scanned_per_answer, most_scanned = 15, 15_000  # placing a row with a text costs far more than scoring it
 
 
 class Texts:

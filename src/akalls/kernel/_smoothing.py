@@ -4,10 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from akalls._numerics.rows import blocks
+from akalls.kernel._nearest import edges
 from akalls.kernel._settings import Texts
-
-_ROWS_PER_BLOCK = 500
 
 
 class Smoothing:
@@ -15,8 +13,8 @@ class Smoothing:
 
     def __init__(self, sample: np.ndarray) -> None:
         self._points = np.unique(sample, axis=0)  # copies would be each other's only neighbours
-        edges = self._edges(self._points)
-        walk, smoothed = normalize(edges + edges.T, "l1"), [self._points]
+        graph = self._edges(self._points)
+        walk, smoothed = normalize(graph + graph.T, "l1"), [self._points]
         for _ in range(Texts.theme_steps):
             smoothed.append(walk @ smoothed[-1])
         self._signals = np.concatenate([smoothed[Texts.topic_steps], smoothed[-1]], axis=1)
@@ -27,14 +25,9 @@ class Smoothing:
         return normalize(near), normalize(far)
 
     def _edges(self, points: np.ndarray) -> sp.csr_matrix:
-        k, parts = min(Texts.neighbors, len(self._points)), []
-        for block in blocks(len(points), _ROWS_PER_BLOCK):
-            cosines = points[block] @ self._points.T
-            nearest = np.argpartition(cosines, -k, axis=1)[:, -k:]
-            weights = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 1e-3) ** Texts.edge_power
-            parts.append(
-                sp.csr_matrix(
-                    (weights.ravel(), nearest.ravel(), np.arange(0, nearest.size + 1, k)), cosines.shape
-                )
-            )
-        return sp.vstack(parts, format="csr")
+        return edges(points, self._points, Texts.neighbors, _likeness)
+
+
+def _likeness(squared: np.ndarray) -> np.ndarray:
+    """A power of the cosine, for vectors of length 1."""
+    return np.maximum(1 - squared / 2, 1e-3) ** Texts.edge_power

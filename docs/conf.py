@@ -16,14 +16,14 @@ extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autos
 exclude_patterns = ["_build"]
 templates_path = ["_templates"]
 html_theme, html_title, html_show_copyright = "furo", f"akalls {release}", False
+html_static_path, html_css_files = ["_static"], ["manual.css"]
 myst_heading_anchors = 3
 smartquotes = False  # they would turn --option into a dash
 
 default_role = "py:obj"  # `name` in a docstring is code, and a link if it is documented
-add_module_names = False
+toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
-numpydoc_attributes_as_param_list = True
 
 MODULES = ["akalls"] + [
     f"akalls.{module.name}" for module in pkgutil.iter_modules(akalls.__path__) if module.name[0] != "_"

@@ -20,10 +20,18 @@ __all__ = ["Oracle", "StopLabelling", "from_function", "from_labels", "simulated
 
 
 def from_labels(labels: Any, *, ids: Iterable[Any] | None = None) -> Oracle:
-    """An answer key: a label for each row of the pool, or a mapping from id to label.
+    """An oracle that looks its answers up, for a simulation.
 
-    An array or a Series is read by position. If `fit` gets `ids=`, pass the same here.
+    Parameters
+    ----------
+    labels : array, Series or mapping
+        A label for each row of the pool, read by position. Or a mapping from id to label, in which a
+        missing id means "don't know".
+    ids : array of shape (n_rows,), optional
+        The rows' names. If `fit` gets `ids=`, pass the same here.
 
+    Examples
+    --------
     >>> list(from_labels(["spam", "ham", "ham"])(np.array([2, 0])))
     ['ham', 'spam']
     """
@@ -40,10 +48,20 @@ def from_labels(labels: Any, *, ids: Iterable[Any] | None = None) -> Oracle:
 
 
 def from_function(label_of: Callable[[Any], Any], X: Any, *, ids: Iterable[Any] | None = None) -> Oracle:
-    """An oracle that calls `label_of` on one row of X at a time. X may be the raw frame or texts.
+    """An oracle that calls a function on one row at a time. Each answer is kept before the next call.
 
-    A row of a pandas frame is a Series, and one of polars or Arrow is a table of one row.
+    Parameters
+    ----------
+    label_of : callable
+        Takes a row and returns its label, or None for "don't know". A row of a pandas frame is a Series,
+        and one of polars or Arrow is a table of one row.
+    X : array, frame, sparse matrix or texts
+        The rows as the function should see them, in the order of the pool.
+    ids : array of shape (n_rows,), optional
+        The rows' names. If `fit` gets `ids=`, pass the same here.
 
+    Examples
+    --------
     >>> list(from_function(str.isupper, ["hello", "WIN NOW"])(np.array([1, 0])))
     [True, False]
     """
@@ -65,17 +83,25 @@ def simulated(
     ids: Iterable[Any] | None = None,
     random_state: int | None = None,
 ) -> Oracle:
-    """Labels drawn from a regression function. A row's answer does not depend on when it is asked.
+    """An oracle that draws labels from known probabilities. A row always gets the same answer.
 
     Parameters
     ----------
     eta : callable
         Maps rows to P(label = 1), or to one column of probabilities for each class 0, 1, 2, ...
-    flip : float
+    X : array or sparse matrix of shape (n_rows, n_features)
+        The pool.
+    flip : float, default=0
         The chance that a label is replaced by another class.
-    dont_know : float
+    dont_know : float, default=0
         The chance that the answer is None.
+    ids : array of shape (n_rows,), optional
+        The rows' names. If `fit` gets `ids=`, pass the same here.
+    random_state : int, optional
+        The seed of the draws.
 
+    Examples
+    --------
     >>> X = np.array([[-1.0], [1.0]])
     >>> simulated(lambda X: X[:, 0] > 0, X, flip=1.0)(np.array([0, 1]))
     [1, 0]
@@ -108,8 +134,28 @@ def terminal(X: Any, classes: Iterable[Any] | None = None, *, ids: Iterable[Any]
     """Ask a person at the terminal, showing the original row or text from X.
 
     They type a class, `skip`, `undo` or `quit`. With a slash, as in `/skip`, those work even if classes
-    have the same names. With `classes`, a class may be shortened to its first letters, and a typo is asked
-    again. Without, the first use of each class is confirmed.
+    have the same names.
+
+    Parameters
+    ----------
+    X : array, frame, sparse matrix or texts
+        The rows as the person should see them, in the order of the pool.
+    classes : list of labels, optional
+        With them, a class may be shortened to its first letters, and a typo is asked again. Without, the
+        first use of each class is confirmed.
+    ids : array of shape (n_rows,), optional
+        The rows' names. If `fit` gets `ids=`, pass the same here.
+
+    Examples
+    --------
+    >>> from unittest.mock import patch
+    >>> ask = terminal(["charged twice", "parcel is late"], classes=["billing", "delivery"])
+    >>> with patch("builtins.input", return_value="d"):  # what the person types
+    ...     list(ask(np.array([1])))
+    <BLANKLINE>
+    Question 1
+    parcel is late
+    ['delivery']
     """
     if (frame := as_frame(X)) is None:
         return Terminal(_row_reader(X, ids), classes)
@@ -129,11 +175,8 @@ def _row_reader(X: Any, ids: Iterable[Any] | None) -> Callable[[Any], Any]:
 def _row_finder(names: RowIds) -> Callable[[np.ndarray], np.ndarray]:
     def rows(asked: np.ndarray) -> np.ndarray:
         asked = np.asarray(asked)
-        if (
-            names.values is None
-            and asked.dtype.kind in "iu"
-            and ((asked >= 0) & (asked < names.n_rows)).all()
-        ):
+        are_positions = names.values is None and asked.dtype.kind in "iu"
+        if are_positions and ((asked >= 0) & (asked < names.n_rows)).all():
             return asked
         return np.array([names.row(name) for name in cells(asked)], dtype=np.intp)
 

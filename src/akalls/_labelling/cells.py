@@ -46,6 +46,11 @@ def as_seen(text: str) -> str:
     return " ".join(text.split())
 
 
+def folded(value: Any) -> str:
+    """What stays of a name however it is typed: `as_seen`, and in any letter case."""
+    return as_seen(str(value)).casefold()
+
+
 def as_frame(values: Any) -> nw.DataFrame[Any] | None:
     """A table of pandas, polars or Arrow behind one interface, or None for anything else."""
     if isinstance(values, np.ndarray | list):  # the usual replies, which narwhals takes long to turn down

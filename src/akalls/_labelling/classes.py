@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from akalls._labelling.cells import as_number, as_seen, cells, is_missing, plain
+from akalls._labelling.cells import as_number, as_seen, cells, folded, is_missing, plain
 from akalls._labelling.spelling import misspelt_class
 
 DONT_KNOW = -1  # the code of an answer that names no class
@@ -27,13 +27,13 @@ def _gist(label: Any) -> Any:
     if not isinstance(label, str):
         return label
     number = as_number(label)
-    return as_seen(label).casefold() if number is None or number != number else number
+    return folded(label) if number is None or number != number else number
 
 
 def _alike(a: Any, b: Any, *, any_case: bool) -> bool:
     """For labels with the same gist. Two texts that spell one number differently are different classes."""
     if isinstance(a, str) and isinstance(b, str):
-        return as_seen(a).casefold() == as_seen(b).casefold() if any_case else as_seen(a) == as_seen(b)
+        return folded(a) == folded(b) if any_case else as_seen(a) == as_seen(b)
     return True
 
 

@@ -39,7 +39,8 @@ class RowIds:
         if ids is None:
             return
         if isinstance(ids, str) or not isinstance(ids, Iterable):
-            raise ValueError(f"ids must hold one id for each row, not {ids!r}.")
+            hint = f" For a column of X, pass X[{ids!r}]." if isinstance(ids, str) else ""
+            raise ValueError(f"ids must hold one id for each row, not {ids!r}.{hint}")
         names = cells(ids)
         if len(names) != n_rows:
             raise ValueError(f"ids has {len(names)} entries, but X has {n_rows} rows.")

@@ -19,8 +19,38 @@ _OFFSET = -UNASKED  # codes are stored shifted, so a huge pool's table starts as
 class Ledger:
     """Buys labels within a budget, asks about each row once, and keeps each answer as it comes.
 
-    `on_answers(rows)`, if set, hears of answers as they are bought or changed, before the oracle's next
-    is taken.
+    `fit` makes one and hands it to the learner. A learner names rows by their positions in the pool and
+    classes by codes, which count up from 0 in order of first appearance. The code of "don't know" is −1.
+
+    Parameters
+    ----------
+    ids : RowIds
+        Translates between positions and the user's ids.
+    vocabulary : Vocabulary
+        Translates between codes and the user's labels.
+    budget : int
+        The most questions.
+    oracle : callable, optional
+        Takes ids and gives their labels.
+    known : mapping, Series or table, optional
+        Labels that cost nothing.
+
+    Attributes
+    ----------
+    n_known : int
+        How many of the answers cost nothing.
+    on_answers : callable or None
+        Is called with the rows whose answers were bought or changed, before the oracle's next is taken.
+
+    Examples
+    --------
+    >>> from akalls import RobustMargin
+    >>> from akalls.base import Session
+    >>> ledger = Session(RobustMargin(budget=3), [[0.0], [1.0], [2.0]], ["ham", "ham", "spam"]).ledger
+    >>> ledger.buy(np.array([2, 0, 2])).tolist()
+    [0, 1, 0]
+    >>> ledger.labels(), ledger.remaining
+    ({2: 'spam', 0: 'ham'}, 1)
     """
 
     def __init__(
@@ -51,14 +81,27 @@ class Ledger:
 
     @property
     def remaining(self) -> int:
+        """The budget less what is spent."""
         return self.budget - self.spent
 
     def codes(self, rows: np.ndarray) -> np.ndarray:
-        """The code on record for each row: a class, `DONT_KNOW` or `UNASKED`."""
+        """The code on record for each row, or −2 if it has no answer. Nothing is bought.
+
+        Parameters
+        ----------
+        rows : ndarray
+            Positions in the pool.
+        """
         return self._table[rows] - _OFFSET
 
     def label(self, row: int) -> Any:
-        """The label on record for an answered row, None for "don't know"."""
+        """The label on record for an answered row, None for "don't know".
+
+        Parameters
+        ----------
+        row : int
+            A position in the pool.
+        """
         return self.vocabulary.decode(int(self._table[row]) - _OFFSET)
 
     def answers(self) -> Answers:
@@ -76,7 +119,15 @@ class Ledger:
         return dict(zip(self.ids.of(rows).tolist(), map(self.vocabulary.decode, codes.tolist()), strict=True))
 
     def record(self, row: int, label: Any) -> int:
-        """Enter one answer and return its code."""
+        """Enter one answer, without asking the oracle, and return its code.
+
+        Parameters
+        ----------
+        row : int
+            A position in the pool.
+        label : a class, or None
+            The answer.
+        """
         code = self.vocabulary.encode(label)
         if not self._table[row]:
             self._table[row] = code + _OFFSET
@@ -86,7 +137,15 @@ class Ledger:
         return code
 
     def restore(self, answers: Iterable[tuple[int, Any]], *, known: bool) -> None:
-        """Enter answers that were accepted before: first the known ones, then those bought."""
+        """Enter answers that were accepted before: first the known ones, then those bought.
+
+        Parameters
+        ----------
+        answers : iterable of (int, label)
+            Positions in the pool, with their labels.
+        known : bool
+            Whether they cost nothing.
+        """
         for row, label in answers:
             self.vocabulary.admit(label)
             self.record(row, label)
@@ -96,8 +155,12 @@ class Ledger:
     def buy(self, rows: np.ndarray, *, final: bool = True) -> np.ndarray:
         """The code of each row. The oracle is asked, in one call, about those not on record.
 
-        A caller that reads all answers afresh at each step passes `final=False`, and the oracle may
-        then change them later.
+        Parameters
+        ----------
+        rows : ndarray
+            Positions in the pool. The new ones must fit in the budget.
+        final : bool, default=True
+            With False, the oracle may change these answers later, so read them afresh at each step.
         """
         rows = np.asarray(rows, dtype=np.intp)
         new = list(dict.fromkeys(rows[self._table[rows] == 0].tolist()))
@@ -112,7 +175,13 @@ class Ledger:
         return self.codes(rows)
 
     def buy_leading(self, rows: np.ndarray) -> tuple[list[int], bool]:
-        """The codes of the rows up to where the oracle quit, if it did, and whether it did."""
+        """The codes of the rows up to where the oracle quit, if it did, and whether it did.
+
+        Parameters
+        ----------
+        rows : ndarray
+            As in `buy`.
+        """
         try:
             return self.buy(rows).tolist(), False
         except StopLabelling:
@@ -125,7 +194,13 @@ class Ledger:
 
     @contextmanager
     def keeping_answers(self, advice: str = "Pass them back as known= to go on.") -> Iterator[None]:
-        """Attach the answers so far to whatever is raised inside, Ctrl-C included."""
+        """Attach the answers so far to whatever is raised inside, Ctrl-C included, as its `answers`.
+
+        Parameters
+        ----------
+        advice : str, optional
+            Ends the note that the error gets.
+        """
         try:
             yield
         except BaseException as error:

@@ -10,7 +10,20 @@ Oracle = Callable[[np.ndarray], Iterable[Any]]
 
 
 class StopLabelling(Exception):
-    """Raised by an oracle to quit. The fit ends normally, with the answers given so far."""
+    """Raised by an oracle to quit. The fit ends normally, with the answers given so far.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from akalls import RobustMargin
+    >>> X, y = load_iris(return_X_y=True)
+    >>> def ask(ids):
+    ...     yield from y[ids[:2]]
+    ...     raise StopLabelling
+    >>> model = RobustMargin(random_state=0).fit(X, oracle=ask)
+    >>> model.n_labels_, model.stop_reason_
+    (2, 'oracle_quit')
+    """
 
 
 class Dialogue(ABC):

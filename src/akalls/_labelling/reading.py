@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from akalls._labelling.asked import AskedRows
-from akalls._labelling.cells import as_frame, as_seen, cells, is_column, is_missing, plain
+from akalls._labelling.cells import as_frame, cells, folded, is_column, is_missing, plain
 from akalls._labelling.classes import Vocabulary, whole_number
 from akalls._labelling.ids import RowIds, count_rows
 
@@ -141,7 +141,7 @@ def _keyed(answers: Any) -> tuple[Any, Any] | None:
     if isinstance(answers, Mapping):
         return list(answers), list(answers.values())
     if (frame := as_frame(answers)) is not None:
-        columns = {as_seen(str(name)).casefold(): name for name in frame.columns}
+        columns = {folded(name): name for name in frame.columns}
         if {"id", "label"} <= columns.keys():
             return frame.get_column(columns["id"]).to_native(), frame.get_column(columns["label"]).to_native()
     return None
@@ -204,17 +204,17 @@ def _may_count_lines(labels: Any, names: RowIds, asked: AskedRows) -> bool:
 
 def _id_cells(ids: Any) -> list[Any]:
     """Single precision keeps its type, which tells how early rounding begins."""
-    single = str(getattr(ids, "dtype", getattr(ids, "type", ""))).lower().startswith("float32")
-    single = single or str(getattr(ids, "type", "")) == "float"  # Arrow's name for it
     if isinstance(ids, list):
         return ids
+    dtype = str(getattr(ids, "dtype", getattr(ids, "type", ""))).lower()
+    single = dtype in ("float32", "float[pyarrow]", "float")  # Arrow calls it float
     return [np.float32(name) if single and not is_missing(name) else name for name in cells(ids)]
 
 
 def _label_cells(labels: Any, dont_know: Any, numbers: bool) -> list[Any]:
     """The labels, with None for "don't know" and NOT_GIVEN for a blank."""
     none_is_blank = is_column(labels) or as_frame(labels) is not None
-    marks = set() if dont_know is None else {as_seen(str(dont_know)).casefold()}
+    marks = set() if dont_know is None else {folded(dont_know)}
     read: list[Any] = []
     made_text = False
     for label in cells(labels):
@@ -223,14 +223,11 @@ def _label_cells(labels: Any, dont_know: Any, numbers: bool) -> list[Any]:
         if is_missing(label):
             read.append(None if label is None and not none_is_blank else NOT_GIVEN)
         else:
-            read.append(None if marks and as_seen(str(label)).casefold() in marks else label)
+            read.append(None if marks and folded(label) in marks else label)
         made_text |= isinstance(label, str) and read[-1] is not label
     # A mark or a blank turns a column of numbers into text. Codes such as "01" were text before.
     texts = {label for label in read if isinstance(label, str)}
-    if (
-        numbers
-        and made_text
-        and all(whole_number(t) is not None and not re.match(r"\s*0\d", t) for t in texts)
-    ):
+    were_numbers = all(whole_number(text) is not None and not re.match(r"\s*0\d", text) for text in texts)
+    if numbers and made_text and were_numbers:
         return [whole_number(label) if isinstance(label, str) else label for label in read]
     return read

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from akalls._labelling.cells import as_seen
+from akalls._labelling.cells import folded
 
 _SHORTEST_WORD = 3  # below this, any change makes another word: "A" and "B", "I" and "II"
 _SHORTEST_WITH_A_WRONG_LETTER = 5  # "cat" and "car" are different classes
@@ -22,7 +22,7 @@ def misspelt_class(label: Any, classes: Iterable[Any]) -> str | None:
 def _is_slip(label: str, name: str) -> bool:
     if abs(len(label) - len(name)) > 3:
         return False
-    typed, meant = (re.findall(r"[^\s_-]+", as_seen(text).casefold()) for text in (label, name))
+    typed, meant = (re.findall(r"[^\s_-]+", folded(text)) for text in (label, name))
     if "".join(typed) == "".join(meant):
         return not re.search(r"\d", name)  # "1-2" is not "12"
     a, b = "".join(w for w in typed if w not in meant), "".join(w for w in meant if w not in typed)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from akalls._labelling.cells import as_seen, cells
+from akalls._labelling.cells import cells, folded
 from akalls._labelling.classes import Vocabulary
 from akalls._labelling.oracle import Dialogue, StopLabelling
 
@@ -67,8 +67,8 @@ class Terminal(Dialogue):
         classes = declared or self._vocabulary.seen
         offer = ", ".join(map(str, declared or [*classes, "a new class"]))
         typed = input(printable(f"[{offer}, skip, undo or quit] > ")).strip()
-        word = _folded(typed)
-        if exact := [c for c in classes if str(c) == typed] or [c for c in classes if _folded(c) == word]:
+        word = folded(typed)
+        if exact := [c for c in classes if str(c) == typed] or [c for c in classes if folded(c) == word]:
             return exact[0] if len(exact) == 1 else typed
         if (command := word.removeprefix("/")) == "quit":
             raise StopLabelling
@@ -77,17 +77,13 @@ class Terminal(Dialogue):
         if not word:
             raise ValueError("Type a class, skip, undo or quit.")
         if not declared:
-            if _folded(input(printable(f"Add the class '{typed}'? [y/n] > "))) not in ("y", "yes"):
+            if folded(input(printable(f"Add the class '{typed}'? [y/n] > "))) not in ("y", "yes"):
                 raise ValueError("Not added.")
             return typed
-        words = [c for c in (*classes, *_COMMANDS) if isinstance(c, str) and _folded(c).startswith(word)]
+        words = [c for c in (*classes, *_COMMANDS) if isinstance(c, str) and folded(c).startswith(word)]
         if len(words) > 1:
             raise ValueError(f"{typed!r} could be {' or '.join(words)}.")
         return words[0] if words and words[0] in classes else typed
-
-
-def _folded(value: Any) -> str:
-    return as_seen(str(value)).casefold()
 
 
 def _shown(row: Any) -> str:

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from akalls import Campaign, Distilled, RobustMargin, StopLabelling
+from akalls.campaign._report import make_report
 from akalls.strategies import MarginSampling, Passive
 
 X, Y = blobs(600, classes=3, apart=3.5)
@@ -78,6 +79,13 @@ def test_whether_more_labels_help(path, n_classes, helps):
     assert (
         Campaign(learner, pool, path, holdout=0.66).run(lambda ids: y[ids]).report().still_improving is helps
     )
+
+
+def test_labels_for_a_rare_class_are_not_called_useless_for_gaining_under_two_points():
+    truth = np.arange(3000) < 30
+    predictions = {20: np.zeros(3000, bool), 40: truth}
+    report = make_report(40, truth, predictions, 20, truth, [False, True], 0, 0.05)
+    assert (report.gain, report.gain_high < 0.02, report.still_improving) == (pytest.approx(0.01), True, True)
 
 
 def test_a_report_without_held_out_answers_claims_nothing(path):

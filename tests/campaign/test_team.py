@@ -319,6 +319,15 @@ def test_a_split_class_is_asked_again_at_no_charge(path, classes):
     assert campaign.model().classes_.tolist() == ["credit", "debit", "fraud", "loan"]
 
 
+def test_a_script_that_splits_a_class_again_keeps_the_answers_since(campaign):
+    campaign.tell([1, 2], ["card", "card"])
+    for _ in range(2):
+        campaign.split("card", into=["card", "debit"])
+        assert campaign.labels in ({}, {1: "card", 2: "debit"})
+        campaign.tell([1, 2], ["card", "debit"])
+    assert campaign.history()["event"].count("split") == 1
+
+
 STEPS = st.tuples(
     st.sampled_from(["ask", "tell", "tell", "undo", "retract", "release", "merge"]),
     st.sampled_from([None, "ann", "bo"]),

@@ -24,12 +24,32 @@ class Agreement:
         Krippendorff's alpha for nominal data: 1 for full agreement, and 0 for that of chance.
     pairs : Columns
         For each `annotator` and `other`: their `n_rows`, `observed` agreement and Cohen's `kappa`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from akalls import Campaign, RobustMargin
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     campaign = Campaign(RobustMargin(), [[0.0], [1.0], [2.0], [3.0]], f"{folder}/labels.db")
+    ...     campaign.tell(range(4), ["ham", "ham", "spam", "spam"], annotator="a")
+    ...     campaign.tell(range(4), ["ham", "ham", "ham", "spam"], annotator="b")
+    ...     agreement = campaign.agreement()
+    >>> agreement.observed, agreement.pairs["kappa"]
+    (0.75, [0.5])
     """
 
     n_rows: int
     observed: float
     alpha: float
     pairs: Columns
+
+    def __repr__(self) -> str:
+        if not self.n_rows:
+            return "No row has labels from two annotators."
+        return (
+            f"Annotators agree {self.observed:.0%} of the time, over {self.n_rows:,} shared "
+            f"row{'s' * (self.n_rows > 1)} (Krippendorff's alpha {self.alpha:.2f}).\n\n{self.pairs}"
+        )
 
 
 def measure_agreement(rows: list[dict[Annotator, Any]]) -> Agreement:

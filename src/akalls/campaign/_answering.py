@@ -9,6 +9,7 @@ from akalls._labelling.classes import Vocabulary, find_class
 from akalls._labelling.reading import NOT_GIVEN, Faults, read_sheet
 from akalls.campaign._events import LEASE_SECONDS, Annotator, Kind
 from akalls.campaign._journal import Entry, Journal
+from akalls.campaign._records import Record
 from akalls.campaign._state import State
 
 
@@ -41,7 +42,9 @@ class Answering:
     def correct(
         self, ids: Any, labels: Any = NOT_GIVEN, *, annotator: Annotator = None, dont_know: str | None = None
     ) -> None:
-        """Replace the annotator's own answers. Where only others have answered, this is `settle`.
+        """Replace the annotator's own answers.
+
+        For a row that only others have answered, and that this annotator was not asked, it is `settle`.
 
         Parameters
         ----------
@@ -68,7 +71,9 @@ class Answering:
         Parameters
         ----------
         ids : an id, or several
+            Rows that this annotator has answered.
         annotator : str, optional
+            Whose answers.
         lease : float, default a week
             As in `ask`.
         """
@@ -86,6 +91,7 @@ class Answering:
         Parameters
         ----------
         ids : an id, or several
+            Rows that have a question or an answer.
         annotator : str, optional
             Who did it, for the history.
         """
@@ -147,11 +153,15 @@ def add_answers(
         new[row] = label
     faults.raise_any("No answer was stored.")
     for row, label in new.items():
-        others_only = row not in old and row in records and bool(records[row].votes)
-        if kind == Kind.RULING or (kind == Kind.CORRECTION and others_only):
+        if kind == Kind.RULING or (kind == Kind.CORRECTION and _overrules(who, records.get(row))):
             entry.add(Kind.RULING, label, row, who)
         elif row not in old or old[row] != label:
             entry.add(Kind.CORRECTION if row in old else Kind.ANSWER, label, row, who)
+
+
+def _overrules(who: Annotator, record: Record | None) -> bool:
+    """Whether a correction is of others' answers. A second opinion that was asked for is only a vote."""
+    return record is not None and bool(record.votes) and who not in record.votes and who not in record.leases
 
 
 def _refuse_if_split(state: State, answer: Any) -> None:

@@ -64,6 +64,7 @@ class Asking:
         Parameters
         ----------
         annotator : str, optional
+            Whose questions.
         """
         with self._journal.reading() as state:
             return state.roster.of(np.array(_leased(state, None, annotator), dtype=np.intp))
@@ -78,15 +79,15 @@ class Asking:
         ids : an id, or several, optional
             By default, all that are `leased`.
         annotator : str, optional
+            Whose questions.
         lease : float, default a week
             Seconds from now.
         """
         seconds = check_real("lease", lease)
         with self._journal.writing() as entry:
-            for row in (rows := _leased(entry.state, ids, annotator)):
-                entry.add(
-                    Kind.RENEWAL, {"until": entry.time + seconds}, row, entry.state.annotator(annotator)
-                )
+            who, rows = entry.state.annotator(annotator), _leased(entry.state, ids, annotator)
+            for row in rows:
+                entry.add(Kind.RENEWAL, {"until": entry.time + seconds}, row, who)
         return self._journal.roster.of(np.array(rows, dtype=np.intp))
 
     def release(self, ids: Any = None, *, annotator: Annotator = None) -> None:
@@ -97,6 +98,7 @@ class Asking:
         ids : an id, or several, optional
             By default, all that are `leased`. Any others are ignored.
         annotator : str, optional
+            Whose questions.
         """
         with self._journal.writing() as entry:
             for row in _leased(entry.state, ids, annotator):
@@ -189,10 +191,8 @@ class Asking:
         with self._journal.writing() as entry:
             state, who = entry.state, entry.state.annotator(request.annotator)
             lease = {"run": request.run} if request.run else {"until": entry.time + (request.seconds or 0)}
-            rows, leases = (
-                self._waiting(state, request, entry.time),
-                Leases(self._journal.store.path, entry.time),
-            )
+            rows = self._waiting(state, request, entry.time)
+            leases = Leases(self._journal.store.path, entry.time)
             for row in rows:
                 hand_out(entry, row, who, leases, lease)
             fresh = [row for row in new if row not in state.records][: request.n and request.n - len(rows)]

@@ -135,6 +135,13 @@ class Campaign(Modelling, Answering, ClassChanges, Overview):
         if self.holdout:
             _ = self._holdout.order  # worked out now, and not while answers wait
 
+    def __repr__(self) -> str:
+        progress = self.progress()
+        return (
+            f"<Campaign {self.path.name!r}: {progress.n_labelled:,} of {progress.n_rows:,} rows labelled, "
+            f"{progress.n_pending:,} pending, {progress.remaining:,} left in the budget>"
+        )
+
     @property
     def budget(self) -> int:
         """The most questions to ask. Assign to it to change it."""

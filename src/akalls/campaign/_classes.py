@@ -29,6 +29,7 @@ class ClassChanges:
         Parameters
         ----------
         label : str, int or bool
+            The new class.
         annotator : str, optional
             Who did it, for the history.
         """
@@ -72,9 +73,12 @@ class ClassChanges:
     def split(self, label: Any, into: Iterable[Any], *, annotator: Annotator = None) -> None:
         """Send the rows of a class back as questions, to be given finer classes. The budget is not charged.
 
+        Nothing happens if the same split has been made before.
+
         Parameters
         ----------
-        label : a class
+        label : str, int or bool
+            The class.
         into : list of labels
             The classes that replace it. It stays one only if it is among them.
         annotator : str, optional
@@ -86,7 +90,7 @@ class ClassChanges:
             for part in cells(into):
                 if (part := _named(part, classes + parts)) not in parts:
                     parts.append(part)
-            if state.split_up.get(label) == parts:  # by an earlier run of the same script
+            if _is_repeat(state, label, parts):
                 return
             label = _existing(label, state)
             if len(parts) < 2:
@@ -96,6 +100,15 @@ class ClassChanges:
 
     def _check(self, classes: list[Any]) -> None:
         self._session.learner.check_classes(Vocabulary(classes).declared or [])
+
+
+def _is_repeat(state: State, label: Any, parts: list[Any]) -> bool:
+    """Whether an earlier run of the same script made this split. Another would undo the answers since."""
+    is_back = find_class(label, state.classes) is not None and find_class(label, parts) is None
+    return not is_back and any(
+        find_class(label, [split["class"]]) is not None and set(split["into"]) == set(parts)
+        for split in state.splits
+    )
 
 
 def _named(label: Any, classes: list[Any]) -> Any:

@@ -11,7 +11,7 @@ _SHOWN_ROWS, _SHOWN_WIDTH = 20, 40
 class Columns(dict[str, list[Any]]):
     """A table, as a dict from each column's name to a list. Its length is its number of rows.
 
-    `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is.
+    `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is. It is made as a dict is.
 
     Examples
     --------

@@ -37,7 +37,7 @@ class Modelling(Asking):
 
     _pool: Pool
     _has_guesses: bool
-    _fits: dict[int, _Fit]  # by number of labels: the points of the learning curve
+    _fits: dict[int, _Fit]  # by number of answers: the points of the learning curve
 
     def model(self) -> Any:
         """The fitted learner, or Pipeline, for the answers so far. It does not change with later ones.
@@ -73,10 +73,8 @@ class Modelling(Asking):
             for row, record in state.in_pool():
                 if record.tied or record.label is not None:
                     tally = record.tally()
-                    given[row] = (
-                        record.leaders[0],
-                        1.0 if record.ruling else max(tally.values()) / tally.total(),
-                    )
+                    share = 1.0 if record.ruling else max(tally.values()) / tally.total()
+                    given[row] = record.leaders[0], share
                 if record.tied:
                     ties[row] = record.leaders
         labels, confidence, source = np.full(n_rows, None), np.full(n_rows, math.nan), ["none"] * n_rows
@@ -119,8 +117,9 @@ class Modelling(Asking):
         )
         rows, predictions = np.r_[list(sample), compared], {}
         with self._learning:
-            fits = {size: self._fit(session.training(labelled[size]), size) for size in sizes}
-            self._fits = fits = fits | {n: self._fit(session, n)}
+            fits = {size: self._fit(session.training(labelled[size])) for size in sizes}
+            fits[n] = self._fit(session)
+            self._fits = {len(fit.answers.rows): fit for fit in fits.values()}
             for size, fit in fits.items():
                 codes = self._predict(fit, rows if size in (earlier, n) else rows[: len(sample)])
                 predictions[size] = np.array(fit.answers.classes, dtype=object)[codes]
@@ -160,24 +159,19 @@ class Modelling(Asking):
                     lines.append((session.ledger.ids.name(row), *labels, float(against / (against + own))))
         return from_rows("id label suggestion doubt", sorted(lines, key=lambda line: -line[-1])[:n])
 
-    def _fit(self, session: CampaignSession, size: int | None = None) -> _Fit:
+    def _fit(self, session: CampaignSession) -> _Fit:
         """The learner on a session's answers, or the point of the last learning curve that had the same."""
         answers = session.ledger.answers()
-        kept = self._fits.get(size or len(answers.labelled().rows))
-        if (
-            kept
-            and kept.answers.classes == answers.classes
-            and all(map(np.array_equal, kept.answers, answers))
-        ):
+        kept = self._fits.get(len(answers.rows))
+        if kept and kept.answers.classes == answers.classes and kept.answers.begins_with(answers):
             return kept
         return _Fit(session, session.fitted_learner(IN_PROGRESS), answers)
 
     def _predict(self, fit: _Fit, rows: np.ndarray, chances: np.ndarray | None = None) -> np.ndarray:
         """The codes that `model()` predicts. With guesses, the session counts each row's own too."""
         if self._has_guesses:
-            return (fit.session.probabilities(fit.learner, rows) if chances is None else chances).argmax(
-                axis=1
-            )
+            chances = fit.session.probabilities(fit.learner, rows) if chances is None else chances
+            return chances.argmax(axis=1)
         labels = fit.session.wrapped(fit.learner).predict(self._pool.rows(rows))
         names, which = np.unique(labels, return_inverse=True)
         return np.array([fit.answers.classes.index(name) for name in names.tolist()])[which]

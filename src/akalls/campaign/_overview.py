@@ -20,7 +20,7 @@ _WITH_LABEL = (Kind.ANSWER, Kind.CORRECTION, Kind.RULING)
 
 @dataclass(frozen=True)
 class Progress:
-    """Counts over the rows of the pool.
+    """How far a campaign is, as `Campaign.progress` returns it. The counts are over the rows of the pool.
 
     Attributes
     ----------
@@ -32,6 +32,17 @@ class Progress:
         Class -> the rows that have it as their standing label.
     by_annotator : dict
         Annotator -> their standing answers.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from akalls import Campaign, RobustMargin
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     campaign = Campaign(RobustMargin(), [[0.0], [1.0], [2.0], [3.0]], f"{folder}/labels.db")
+    ...     campaign.tell({0: "ham", 1: None, 3: "spam"}, annotator="a")
+    ...     progress = campaign.progress()
+    >>> progress.n_labelled, progress.n_dont_know, progress.by_class
+    (2, 1, {'ham': 1, 'spam': 1})
     """
 
     budget: int
@@ -128,14 +139,7 @@ class Overview:
             roster = state.roster
             names = [None if e.id is None else roster.name(roster.row_of_stored(e.id)) for e in events]
         lines = (
-            (
-                _moment(e.time),
-                e.kind,
-                name,
-                e.annotator,
-                e.value if e.kind in _WITH_LABEL else None,
-                _detail(e),
-            )
+            (_moment(e.time), e.kind, name, e.annotator, _label(e), _detail(e))
             for e, name in zip(events, names, strict=True)
         )
         return from_rows("time event id annotator label detail", lines)
@@ -146,16 +150,10 @@ class Overview:
         The status is "majority", "settled" or "tie". The last two columns hold a list for each row.
         """
         with self._journal.reading() as state:
+            disputed = ((row, r) for row, r in state.in_pool() if len(r.votes) > 1 and len(r.tally()) > 1)
             lines = (
-                (
-                    state.roster.name(row),
-                    r.label,
-                    _status(r),
-                    list(r.votes),
-                    [v.label for v in r.votes.values()],
-                )
-                for row, r in state.in_pool()
-                if len(r.votes) > 1 and len(r.tally()) > 1
+                (state.roster.name(row), r.label, _status(r), [*r.votes], [v.label for v in r.votes.values()])
+                for row, r in disputed
             )
             return from_rows("id label status annotators answers", lines)
 
@@ -174,6 +172,10 @@ def _status(record: Record) -> str:
 def _moment(seconds: float | None) -> datetime | None:
     """Without a time zone, which workbooks cannot hold."""
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+
+
+def _label(event: Event) -> Any:
+    return event.value if event.kind in _WITH_LABEL else None
 
 
 def _detail(event: Event) -> str:

@@ -1,6 +1,7 @@
 """How good the model is, from the held-out answers."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy.stats import binomtest
 from akalls.campaign._columns import Columns, from_rows
 
 _WORTHWHILE_GAIN = 0.02  # of accuracy, for about twice the labels
+_SHARE_OF_OTHERS = 0.25  # of the rows outside the commonest class; a rare class has no 0.02 to gain
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Report:
     """The model's accuracy on rows like those of the pool that it was not trained on. Print it to read it.
 
     Each interval by itself holds with probability 1 − `delta`, at one look that was not timed by earlier
-    ones. docs/campaigns.md gives the assumptions.
+    ones. That assumes that the pool's rows are independent draws from one source, and `n_skipped` is 0.
 
     Attributes
     ----------
@@ -33,11 +35,25 @@ class Report:
     curve : Columns
         The learning curve: `n_labels`, `accuracy`, `low` and `high`, all on the same held-out rows.
     classes : Columns
-        For each `label`: its held-out `n_rows`, and `recall` and `precision`, each with `_low` and `_high`.
+        For each `label`: its held-out `n_rows`, `recall` with `recall_low` and `recall_high`, and the same
+        for `precision`.
     gain, gain_low, gain_high : float
         The accuracy gained since the curve's last point with at most two thirds of the labels.
     still_improving : bool or None
-        True if that gain is surely positive, False if it is surely under 0.02, and None if it is unclear.
+        False if that gain is surely small, or else True if it is surely positive, and None if it is unclear.
+        Small is under 0.02, and under a quarter of the held-out rows' share outside the commonest class.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from akalls import Campaign, RobustMargin
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     campaign = Campaign(RobustMargin(40, random_state=0), X, f"{folder}/labels.db", holdout=0.5)
+    ...     report = campaign.run(lambda ids: y[ids]).report()
+    >>> report.n_labels + report.n_held_out, report.low < report.accuracy <= report.high
+    (40, True)
     """
 
     n_labels: int
@@ -54,7 +70,7 @@ class Report:
     gain_high: float
     still_improving: bool | None
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         if not self.n_held_out:
             return (
                 f"{self.n_labels:,} labels train the model, and none tests it yet. To measure its accuracy, "
@@ -68,13 +84,23 @@ class Report:
             None: "It is not yet clear whether more labels help",
         }[self.still_improving]
         if not math.isnan(self.gain):
-            verdict += f": the latest gained {self.gain:+.1%} ({self.gain_low:+.1%} to {self.gain_high:+.1%})"
-        skipped = f" {self.n_skipped:,} more rows of the draw have none." if self.n_skipped else ""
+            verdict += f": the latest changed the accuracy by {self.gain_low:+.1%} to {self.gain_high:+.1%}"
+        skipped = f" Drawn for the test, but without a held-out label: {self.n_skipped:,}."
+        curve = [(n, _shown(*figures)) for n, *figures in zip(*self.curve.values(), strict=True)]
+        classes = [
+            (label, n, _shown(*figures[:3]), _shown(*figures[3:]))
+            for label, n, *figures in zip(*self.classes.values(), strict=True)
+        ]
         return (
             f"Accuracy {self.accuracy:.1%} ({1 - self.delta:.0%} interval: {self.low:.1%} to "
             f"{self.high:.1%}) after {self.n_labels:,} labels, tested on {self.n_held_out:,} held-out ones."
-            f"{skipped}\n{verdict}.\n\n{self.curve}\n\n{self.classes}"
+            f"{skipped if self.n_skipped else ''}\n{verdict}.\n\n{from_rows('labels accuracy', curve)}\n\n"
+            f"{from_rows('class tested recall precision', classes)}"
         )
+
+
+def _shown(share: float, low: float, high: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.0%} ({low:.0%} to {high:.0%})"
 
 
 def make_report(
@@ -102,6 +128,8 @@ def make_report(
         if earlier is not None:
             gain = _gain(truth, predictions[earlier], now, changed, delta)
     accuracy, low, high = curve[-1][1:] if curve else (math.nan, 0.0, 1.0)
+    commonest = max(Counter(truth).values()) / len(truth) if len(truth) else 1
+    worthwhile = min(_WORTHWHILE_GAIN, _SHARE_OF_OTHERS * (1 - commonest))
     return Report(
         n_labels,
         len(truth),
@@ -115,7 +143,7 @@ def make_report(
             "label n_rows recall recall_low recall_high precision precision_low precision_high", by_class
         ),
         *gain,
-        still_improving=False if gain[2] < _WORTHWHILE_GAIN else True if gain[1] > 0 else None,
+        still_improving=False if gain[2] < worthwhile else True if gain[1] > 0 else None,
     )
 
 

@@ -110,9 +110,8 @@ def _sign(values: Any) -> tuple[np.ndarray, np.ndarray]:
         return np.fromiter(map(hashes.get, texts), np.uint32), np.fromiter(map(sizes.get, texts), float)
     with np.errstate(over="ignore"):
         singles = np.where(np.isnan(numbers), np.nan, numbers + 0.0).astype(np.float32)
-    return row_digests(singles.view(np.uint32)[:, None]).astype(np.uint32), np.nan_to_num(singles).astype(
-        float
-    )
+    digests = row_digests(singles.view(np.uint32)[:, None])
+    return digests.astype(np.uint32), np.nan_to_num(singles).astype(float)
 
 
 def _sign_sparse(X: Any) -> tuple[np.ndarray, np.ndarray]:

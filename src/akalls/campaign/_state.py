@@ -27,6 +27,7 @@ class State:
         self.added: list[Any] = []  # classes that the campaign added to the learner's
         self.renamed: dict[Any, Any] = {}
         self.split_up: dict[Any, list[Any]] = {}  # former classes, and those that took their place
+        self.splits: list[dict[str, Any]] = []  # all that were ever made
         self._annotators: dict[str, str] = {}
         self._charged = self._n_questions = 0
 
@@ -95,6 +96,7 @@ class State:
             case Kind.RENAME:
                 self._rename(dict(event.value))
             case Kind.SPLIT:
+                self.splits.append(event.value)
                 self._split(event.value["class"], event.value["into"])
             case Kind.POOL:
                 pass

@@ -147,7 +147,46 @@ def test_without_an_id_rows_are_positions():
     akalls("import tickets.csv a.csv")
     assert labels() == {int(row): truth(row) for row in asked}
     tickets().reverse().write_csv("tickets.csv")
-    akalls("status tickets.csv", fails="labels belong to positions")
+    akalls("status tickets.csv", fails="labels belong to positions.*go on with the export")
+
+
+def test_ids_cannot_take_over_from_positions_but_through_an_export():
+    tickets().with_columns(ticket=pl.int_range(1, 61)).write_csv("tickets.csv")
+    akalls("sheet tickets.csv a.csv --rows 5 --classes billing,delivery")
+    answers = {name: truth(name) for name in fill("a.csv")}
+    akalls("import tickets.csv a.csv")
+    akalls("sheet tickets.csv b.csv --id ticket --trust-ids", fails="begun without --id")
+    for _ in range(2):
+        akalls("export tickets.csv done.csv")
+    assert Project("done.csv", id="ticket").campaign.labels == answers
+    akalls("export tickets.csv done.csv", fails="data file of another campaign")
+
+
+def test_an_answer_is_taken_although_its_row_has_left_the_data():
+    akalls(f"sheet tickets.csv a.csv --rows 4 {START}")
+    asked = fill("a.csv")
+    tickets().filter(pl.col("ticket") != asked[0]).write_csv("tickets.csv")
+    akalls("import tickets.csv a.csv")
+    assert labels() == {name: truth(name) for name in asked}
+
+
+def test_a_column_called_source_loses_no_answer():
+    tickets().with_columns(confidence=0.5, source=pl.lit("model")).write_csv("tickets.csv")
+    akalls(f"sheet tickets.csv a.csv --rows 4 {START}")
+    asked = fill("a.csv")
+    akalls("import tickets.csv a.csv")
+    assert labels() == {name: truth(name) for name in asked}
+
+
+def test_what_may_be_a_slip_is_pointed_out():
+    days = pl.int_range(45_000, 45_060)
+    tickets().with_columns(due_date=days, updates=days, id=days / 1).write_csv("tickets.csv")
+    said = akalls("sheet tickets.csv a.csv --rows 4 --holdout 0")
+    assert re.findall(r"'(\w+)' seems to hold dates as serial numbers", said) == ["due_date"]
+    asked = fill("a.csv", lambda _: "biling", column="id")
+    assert "New classes: 'biling'" in akalls("import tickets.csv a.csv")
+    assert list(labels()) == [name.removesuffix(".0") for name in asked]
+    assert re.search(r"due_date +number", akalls("status tickets.csv"))
 
 
 def test_a_sheet_of_other_data_is_refused():
@@ -190,6 +229,24 @@ def test_the_models_labels_in_an_export_never_become_answers():
     assert (labels(), again.labels, again.X.columns) == (answers, answers, ["amount", "text"])
 
 
+def test_only_what_was_edited_comes_back_from_an_export():
+    akalls(f"sheet tickets.csv a.csv --rows 6 --annotator ann {START}")
+    first = fill("a.csv")[0]
+    akalls("import tickets.csv a.csv")
+    akalls("classes tickets.csv --rename billing money")
+    for _ in range(2):
+        akalls("export tickets.csv done.csv")
+    assert "Passed over the 54 rows" in akalls("import tickets.csv done.csv")
+    assert Project("tickets.csv").campaign.progress().by_annotator == {"ann": 6}
+
+    other = wrong(first).replace("billing", "money")
+    edit = pl.when(ticket=first).then(pl.lit(other)).otherwise("label")
+    write_table(read("done.csv").with_columns(label=edit), Path("done.csv"))
+    akalls("export tickets.csv done.csv", fails="have not been imported")
+    akalls("import tickets.csv done.csv --correct")
+    assert labels()[first] == other
+
+
 def test_a_team_by_sheets():
     akalls(f"sheet tickets.csv ann.csv --rows 4 --annotator ann --overlap 1 {START}")
     fill("ann.csv")
@@ -198,7 +255,7 @@ def test_a_team_by_sheets():
     akalls("sheet tickets.csv copy.csv --annotator bob --again")
     assert read("copy.csv").equals(read("bob.csv"))
     fill("bob.csv", wrong)
-    assert "Ties: 4" in akalls("import tickets.csv bob.csv")
+    assert "Ties: 4" in akalls("import tickets.csv bob.csv --correct")  # a second opinion overrules nobody
     assert re.search(r"ann +4.*bob +4.*agree 0%", akalls("status tickets.csv"), re.DOTALL)
     fill("bob.csv")
     akalls("import tickets.csv bob.csv", fails="contradicts.*--correct")
@@ -209,7 +266,9 @@ def test_no_file_with_answers_or_data_is_overwritten():
     akalls(f"sheet tickets.csv a.xlsx --rows 3 {START}")
     fill("a.xlsx")
     Path("link.csv").symlink_to("tickets.csv")
+    Path("other.csv").write_text("ticket,note\n0001,keep this\n")
     for verb in ("sheet", "export"):
+        akalls(f"{verb} tickets.csv other.csv", fails="is no sheet or export")
         akalls(f"{verb} tickets.csv a.xlsx", fails="have not been imported")
         akalls(f"{verb} tickets.csv link.csv", fails="is the data file")
         akalls(f"{verb} tickets.csv nowhere/b.csv", fails="no folder")

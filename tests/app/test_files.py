@@ -43,6 +43,8 @@ SAVED = {
     "empty rows": CLEAN.replace("text\n", "text\n\n,,,\n") + "\n , , ,\n",
     "spaces": CLEAN.replace("ticket,postcode,", " ticket , postcode,").replace(',"', ', "'),
     "empty column": GERMAN.replace("\r\n", ";\r\n"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "full-width number": CLEAN.replace("12.5", "１２．５").replace("1200", "1２00"),
     "total": CLEAN + "Total,,1212.5,\n",
 }
 
@@ -144,24 +146,26 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, name, content, cau
 
 
 FORMULAS = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1+1", "{=A1}", "http://localhost/", "007"]
+FORMULAS += ["<r>&</r>"]  # XlsxWriter before 3.3.5 wrote such a text as XML
 
 
 def test_text_stays_text_in_a_workbook(tmp_path):
-    frame = pl.DataFrame({"=name": FORMULAS, "long": 2**62, "label": pl.Series([None] * 8, dtype=pl.String)})
+    frame = pl.DataFrame({"=name": FORMULAS, "long": 2**62, "label": pl.Series([None] * 9, dtype=pl.String)})
     write_table(frame, tmp_path / "t.xlsx", choices=["=a", "b, c", "?"])
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
     cells = [(cell.value, cell.data_type, cell.hyperlink) for cell in book.active["A"]]
     assert cells == [(text, "s", None) for text in ["=name", *FORMULAS]]
     assert book.active["B2"].value == str(2**62)
     (rule,) = book.active.data_validations.dataValidation
-    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "C2:C9", "Classes!$A$1:$A$3")
+    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "C2:C10", "Classes!$A$1:$A$3")
     assert [(c.value, c.data_type) for c in book["Classes"]["A"]] == [("=a", "s"), ("b, c", "s"), ("?", "s")]
 
 
 def test_text_stays_text_in_csv(tmp_path):
-    write_table(pl.DataFrame({"=name": FORMULAS[:5], "number": "-1.5"}), tmp_path / "t.csv")
-    with (tmp_path / "t.csv").open(newline="") as file:
-        assert list(csv.reader(file)) == [["'=name", "number"], *(["'" + t, "-1.5"] for t in FORMULAS[:5])]
+    texts = [*FORMULAS[:5], "＝1+1"]
+    write_table(pl.DataFrame({"=name": texts, "number": "-1.5"}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="", encoding="utf-8-sig") as file:
+        assert list(csv.reader(file)) == [["'=name", "number"], *(["'" + t, "-1.5"] for t in texts)]
 
 
 @settings(max_examples=8)

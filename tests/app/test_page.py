@@ -175,7 +175,8 @@ def test_every_view_fits_and_shows_markup_as_text(data, page, size):
     assert campaign.labels[asked[0]] == truth(asked[0])
 
     page.go("progress")
-    assert page.find(".accuracy").text == f"{int(100 * campaign.report().accuracy + 0.5)}%"
+    report = campaign.report()
+    assert page.find(".accuracy").text == f"{report.low:.0%} to {report.high:.0%}"
     assert len(page.all(".curve circle")) == len(campaign.report().curve)
     assert page.fits()
     assert (page.browser.title, page.all("img[onerror]")) == ("tickets.csv · akalls", [])

@@ -11,10 +11,11 @@ from akalls.app._files.reading import FileTable
 from akalls.app._files.values import texts_of, trimmed, with_numbers
 
 DONT_KNOW = "?"
-EARLIER = "data file"  # the annotator of the labels that a column held
 
 _SCIENTIFIC = r"(?i)^\d([.,]\d+)?e\+\d+$"
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")  # one gap makes pandas save whole numbers like this
+_NAMED_DATE = re.compile(r"(?i:(^|[\W_])(date|datum|timestamp)($|[\W_]))|[a-z]Date$")
+_SERIAL_DATES = 10_000, 80_000  # a spreadsheet's day numbers, from 1927 to 2119
 
 
 def ids_of(table: FileTable, column: str) -> list[str]:
@@ -27,6 +28,8 @@ def ids_of(table: FileTable, column: str) -> list[str]:
         )
     if len(blank := ids.is_null().arg_true()):
         raise ValueError(f"{where}: {table.place(blank[0])} has no id. Give every row one.")
+    if ids.str.contains(f"^{_POINT_ZERO.pattern}$").all():
+        ids = ids.str.replace(_POINT_ZERO.pattern, "$1")
     if len(repeated := ids.is_duplicated().arg_true()):
         first, second = (ids == ids[repeated[0]]).arg_true()[:2]
         raise ValueError(
@@ -81,6 +84,19 @@ def confidences_of(table: FileTable, column: str) -> np.ndarray:
             f"{table.path.name}, {table.place(row)}: the confidence {texts[row]!r} is no number."
         )
     return np.where(texts.str.ends_with("%").to_numpy(), numbers / 100, numbers)
+
+
+def serial_date_notes(table: FileTable) -> list[str]:
+    """Only its name tells such a column from a count, so it is not converted."""
+    named = features_of(table, [name for name in table.cells.columns if _NAMED_DATE.search(name)])
+    return [
+        f"The column {column.name!r} seems to hold dates as serial numbers, such as {values[0]}, and is read "
+        "as numbers. Format it as dates, for people to read and for weekdays and seasons to count."
+        for column in named
+        if column.dtype.is_numeric()
+        and len(values := column.drop_nulls())
+        and values.is_between(*_SERIAL_DATES).all()
+    ]
 
 
 def features_of(table: FileTable, columns: Collection[str]) -> pl.DataFrame:

@@ -22,6 +22,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _SHARE, _DAYS = click.FloatRange(0, 1), click.FloatRange(0, min_open=True)
 # The library's messages name its parameters. Here the user has options.
 _IN_OPTIONS = {
+    ", or pass ids= with each row's original position, and new numbers for new rows": (
+        ". To change the rows, export, and go on with the export as the data"
+    ),
     "trust_ids=True": "--trust-ids",
     "ids=": "--id",
     "classes=[...]": "--classes",
@@ -210,9 +213,17 @@ def sheet(sheet: Path, rows: int, annotator: str | None, days: float, again: boo
 def import_(sheet: Path, annotator: str | None, correct: bool, encoding: str | None, **options: Any) -> None:
     """Store the answers in SHEET."""
     project = _resume(**options)
+    before = project.campaign.classes
     read = project.import_sheet(sheet, annotator=annotator, correct=correct, encoding=encoding)
     progress = project.campaign.progress()
     _say(f"Read {counted(read.n_answers, 'answer')} from {sheet}. Left blank: {read.n_blank:,}.")
+    if read.n_overlooked:
+        _say(
+            f"Passed over the {counted(read.n_overlooked, 'row')} whose source is model or tie. Where you "
+            "have checked or changed such a label, write person as its source."
+        )
+    if new := [repr(name) for name in progress.by_class if name not in before]:
+        _say(f"New classes: {', '.join(new)}. akalls classes --rename mends a misspelt one.")
     _say(f"Labelled: {progress.n_labelled:,}. Pending: {progress.n_pending:,}. Ties: {progress.n_ties:,}.")
 
 

@@ -1,34 +1,21 @@
 """A data file and the campaign beside it: all that the command does."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from akalls._labelling.cells import cells
-from akalls._labelling.classes import Vocabulary
-from akalls.app._columns import (
-    DONT_KNOW,
-    EARLIER,
-    can_be_ids,
-    confidences_of,
-    export_columns,
-    features_of,
-    ids_of,
-    labels_of,
-    peoples_labels,
-)
-from akalls.app._files.reading import FileTable, read_table
-from akalls.app._files.writing import LABEL, check_writable
+from akalls.app._earlier import check_earlier, earlier_labels, store_earlier
+from akalls.app._files.reading import read_table
+from akalls.app._files.writing import check_writable
+from akalls.app._opening import first_notes, open_campaign, rows_of, with_evident_id, with_evident_labels
 from akalls.app._options import Options
 from akalls.app._page.server import Server, serve
-from akalls.app._rows import Rows
-from akalls.app._sheets import Imported, Sheets, label_key
-from akalls.app._status import counted, status_text
-from akalls.campaign import Campaign, read_options
+from akalls.app._sheets import Imported, Sheets
+from akalls.app._status import status_text
+from akalls.campaign import read_options
 
-_NO_LABEL = {DONT_KNOW, "na", "n/a", "#n/a", "nan", "null"}  # unless a class has that name
 _OPTIONS = "command"  # their key among the campaign's options
 _DAY = 86_400
 
@@ -110,29 +97,34 @@ class Project:
             if name in given:
                 given[name] = [str(value) for value in cells(given[name])]
         remembered, is_new = read_options(path).get(_OPTIONS, {}), not path.exists()
-        chosen = Options(**(remembered | given))
+        lasting = Options(**(remembered | given))
+        if remembered and lasting.id and not remembered["id"]:  # position 7 would pass for the id 7
+            raise ValueError(
+                f"{path.name} was begun without --id, so its answers belong to positions. To use --id, "
+                "export, and go on with the export as the data. People's labels carry over."
+            )
         table = read_table(
             data,
-            expected=chosen.named_columns,
-            encoding=chosen.encoding,
-            worksheet=chosen.worksheet,
-            header=chosen.header,
+            expected=lasting.named_columns,
+            encoding=lasting.encoding,
+            worksheet=lasting.worksheet,
+            header=lasting.header,
         )
+        lasting = with_evident_id(lasting, table) if is_new else lasting
+        chosen = with_evident_labels(lasting, table)
+        self._rows, earlier = rows_of(table, chosen), earlier_labels(table, chosen)
         self.notes = list(table.notes)
         if is_new:
-            self.notes.append(
-                f"Read {counted(len(table.cells), 'row')} of {', '.join(table.cells.columns):.300}."
-            )
-            chosen = self._with_evident_id(chosen, table)
-        lasting, chosen = asdict(chosen), self._with_evident_labels(chosen, table)
-        self._rows = _rows_of(table, chosen)
-        earlier = self._earlier_labels(chosen, is_new)
-        self.campaign = self._open(path, chosen, trust_ids)
-        self._take_earlier(earlier)
+            check_earlier(earlier, table, chosen)
+            self.notes += first_notes(table, chosen)
+        if chosen.labels != lasting.labels:
+            self.notes.append(f"The column {chosen.labels!r} is taken for earlier labels.")
+        self.campaign = open_campaign(self._rows, path, chosen, trust_ids)
+        store_earlier(earlier, self.campaign)
         if "budget" in given:  # even if it is the same as before, since the page may have raised it
             self.campaign.budget = chosen.budget
-        if lasting != remembered:
-            self.campaign.options |= {_OPTIONS: lasting}
+        if asdict(lasting) != remembered:
+            self.campaign.options |= {_OPTIONS: asdict(lasting)}
         self._sheets = Sheets(self.campaign, self._rows)
 
     def serve(self, **options: Any) -> Server:
@@ -165,6 +157,7 @@ class Project:
         path : str or path
             It ends in .xlsx, .csv, .tsv, .parquet or .jsonl. It is not written if there is no question.
         rows : int, default=50
+            The most questions.
         annotator : str, optional
             Who will answer.
         days : float, default=7
@@ -193,17 +186,24 @@ class Project:
         correct: bool = False,
         encoding: str | None = None,
     ) -> Imported:
-        """Store a sheet's answers, all or none, and count them and its blanks. "?" means "don't know".
+        """Store a sheet's answers, all or none, in which "?" means "don't know".
 
         Parameters
         ----------
         path : str or path
+            A sheet that `write_sheet` wrote, any table with the ids and a column "label", or an export.
         annotator : str, optional
             By default the one for whom the sheet was written.
         correct : bool, default=False
             Let an answer replace that annotator's earlier one.
         encoding : str, optional
             Of a sheet of text that is not UTF-8.
+
+        Returns
+        -------
+        named tuple
+            `n_answers` and `n_blank` count its rows. If it is an export, `n_overlooked` counts the rows
+            that are no answer since their source is "model" or "tie".
         """
         return self._sheets.store(self._sheets.read(Path(path), encoding), annotator, correct)
 
@@ -223,99 +223,7 @@ class Project:
             if path.exists() and path.samefile(own):
                 raise ValueError(f"{path} is the {role}, which is never overwritten. Choose another name.")
         check_writable(path)
+        if path.exists() and campaign_beside(path).exists():
+            raise FileExistsError(f"{path} is the data file of another campaign. Choose another name.")
         self._sheets.refuse_to_lose(path)
         return path
-
-    def _with_evident_id(self, chosen: Options, table: FileTable) -> Options:
-        if chosen.id is None and (column := table.column("id")) and can_be_ids(table, column):
-            chosen = replace(chosen, id=column)
-            self.notes.append(f"The column {column!r} names the rows.")
-        elif not chosen.id:
-            self.notes.append(
-                "Rows are known by their positions. With --id, they could be sorted or added to."
-            )
-        return chosen
-
-    def _with_evident_labels(self, chosen: Options, table: FileTable) -> Options:
-        """As a feature, a column of labels would give the answers away, and leave a model of no use."""
-        used = map(table.column, [*chosen.named_columns, *chosen.ignore])
-        if chosen.labels is None and (column := table.column(LABEL)) and column not in used:
-            chosen = replace(chosen, labels=column)
-            self.notes.append(f"The column {column!r} is taken for earlier labels.")
-        return chosen
-
-    def _open(self, path: Path, chosen: Options, trust_ids: bool) -> Campaign:
-        table, id_column = self._rows.table, self._rows.id_column
-        columns = [name for name in self._rows.shown if name != id_column] or self._rows.shown
-        if not columns:
-            raise ValueError(f"{table.path.name} has no column to read, but for labels and guesses.")
-        features = features_of(table, columns)
-        guessed: dict[str, Any] = {}
-        if chosen.guesses:
-            guessed["guesses"] = labels_of(table, table.require(chosen.guesses), chosen.classes)
-        if chosen.guess_confidence:
-            guessed["guess_confidence"] = confidences_of(table, table.require(chosen.guess_confidence))
-        kinds = {**chosen.kinds, **dict.fromkeys(chosen.ignore, "ignore")}
-        return Campaign(
-            chosen.learner(_kinds_of_features(table, kinds, features.columns)),
-            features,
-            path,
-            ids=ids_of(table, id_column) if id_column else None,
-            overlap=chosen.overlap,
-            holdout=chosen.holdout,
-            trust_ids=trust_ids,
-            **guessed,
-        )
-
-    def _earlier_labels(self, chosen: Options, is_new: bool) -> dict[int, str]:
-        """Row -> label. A bad one is refused before a campaign is made."""
-        if not chosen.labels:
-            return {}
-        table = self._rows.table
-        gaps = _NO_LABEL - set(map(label_key, chosen.classes))
-        labels = enumerate(peoples_labels(table, table.require(chosen.labels), chosen.classes))
-        earlier = {row: label for row, label in labels if label and label.casefold() not in gaps}
-        vocabulary = Vocabulary(chosen.classes or None)
-        for row, label in earlier.items() if is_new else ():
-            try:
-                vocabulary.encode(label)
-            except ValueError as error:
-                raise ValueError(f"{table.path.name}, {table.place(row)}: {error}") from None
-        return earlier
-
-    def _take_earlier(self, earlier: Mapping[int, str]) -> None:
-        """Only what is new in the column, so that it does not undo what people have done since."""
-        events = self.campaign.history().rows() if earlier else []
-        told = {e["id"]: e["label"] for e in events if e["annotator"] == EARLIER and e["label"] is not None}
-        ids = cells(self.campaign.ids)
-        labels = {ids[row]: label for row, label in earlier.items()}
-        if new := {name: label for name, label in labels.items() if name not in told}:
-            self.campaign.tell(new, annotator=EARLIER)
-        if edited := {n: own for n, own in labels.items() if label_key(told.get(n, own)) != label_key(own)}:
-            self.campaign.correct(edited, annotator=EARLIER)
-
-
-def _rows_of(table: FileTable, chosen: Options) -> Rows:
-    named = list(map(table.require, chosen.named_columns))
-    if len(set(named)) < len(named):
-        raise ValueError("The ids, labels, guesses and their confidence each need a column of their own.")
-    id_column = table.require(chosen.id) if chosen.id else None
-    exported = export_columns(table)
-    replaced = (
-        [table.require(LABEL)]
-        if chosen.labels and table.require(chosen.labels) == table.column(LABEL)
-        else []
-    )
-    return Rows(
-        table,
-        table.path.parent,
-        id_column,
-        withheld=[name for name in (*named, *exported) if name != id_column],
-        superseded={*replaced, *exported},
-    )
-
-
-def _kinds_of_features(table: FileTable, kinds: Mapping[str, str], features: Sequence[str]) -> dict[str, str]:
-    """A column of vectors is a feature for each entry."""
-    own = {table.require(name): kind for name, kind in kinds.items()}
-    return {name: kind for name in features if (kind := own.get(name, own.get(name.rpartition("[")[0])))}

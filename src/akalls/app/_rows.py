@@ -1,6 +1,6 @@
 """A campaign's rows as people read them, on the page and in sheets."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,14 +76,14 @@ class Rows:
             pl.Series("confidence", result["confidence"], nan_to_null=True).round(_CONFIDENCE_DIGITS),
             pl.Series("source", cells(result["source"])),
         ]
-        own = beside(self.for_file(path).drop(self.superseded), added)
+        own = avoiding(self.for_file(path).drop(self.superseded), [column.name for column in added])
         write_table(own.hstack(added), path, separator=self.table.separator)
         return dict(added[-1].value_counts(sort=True).iter_rows())
 
 
-def beside(frame: pl.DataFrame, added: Sequence[pl.Series]) -> pl.DataFrame:
+def avoiding(frame: pl.DataFrame, taken: Collection[str]) -> pl.DataFrame:
     """The frame, with another name for each column whose own is needed for an added one."""
-    names = distinct_names(frame.columns, taken=[column.name for column in added])
+    names = distinct_names(frame.columns, taken)
     return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 

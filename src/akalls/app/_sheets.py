@@ -1,24 +1,25 @@
 """Questions that go out in a sheet, and the answers that come back in it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from akalls._labelling.cells import as_seen, cells
+from akalls._labelling.cells import cells, folded
 from akalls._labelling.ids import RowIds
 from akalls.app._columns import DONT_KNOW, export_columns, features_of, peoples_labels, without_point_zero
 from akalls.app._files.layout import name_key
 from akalls.app._files.reading import FileTable, read_table
 from akalls.app._files.values import trimmed
 from akalls.app._files.writing import LABEL, write_table
-from akalls.app._rows import Rows, beside
+from akalls.app._rows import Rows, avoiding
 from akalls.campaign import Campaign
 
 ANNOTATOR = "annotator"
+ANSWER_EVENTS = ("answer", "correction", "ruling")  # in a campaign's history
 
 _COMPARED = 20  # characters of a cell, since a sheet may show only the start of a long text
 
@@ -28,6 +29,13 @@ class Imported(NamedTuple):
 
     n_answers: int
     n_blank: int
+    n_overlooked: int = 0  # the model's labels in an export
+
+
+class _Answer(NamedTuple):
+    line: int  # its row in the sheet
+    id: Any
+    label: str | None  # None for "don't know"
 
 
 @dataclass(frozen=True)
@@ -36,15 +44,17 @@ class Sheets:
     rows: Rows
 
     def write(self, path: Path, ids: list[Any], annotator: str | None) -> None:
-        names = self._names()
-        positions = [names.row(name) for name in ids]
+        positions = list(map(self._pool_ids.row, ids))
         data = self.rows.for_file(path)[positions].select(self.rows.shown)
         first = [
             data.drop_in_place(self.rows.id_column) if self.rows.id_column else pl.Series("id", positions),
             pl.Series(LABEL, [None] * len(ids), pl.String),
         ]
         signature = pl.Series(ANNOTATOR, [annotator] * len(ids), pl.String)
-        columns = [*first, *beside(data, [*first, signature]), *([signature] if annotator else [])]
+        taken = [column.name for column in (*first, signature)]
+        if self.rows.table.column("confidence"):  # with that and a source, it would pass for an export
+            taken.append("source")
+        columns = [*first, *avoiding(data, taken), *([signature] if annotator else [])]
         choices = [*map(str, self.campaign.classes), DONT_KNOW]
         write_table(pl.DataFrame(columns), path, separator=self.rows.table.separator, choices=choices)
 
@@ -52,69 +62,90 @@ class Sheets:
         return read_table(path, expected=[self.rows.id_column or "id", LABEL], encoding=encoding)
 
     def store(self, sheet: FileTable, annotator: str | None, correct: bool) -> Imported:
-        answers = self._answers(sheet)
-        signed = {as_seen(name).casefold(): name for name in self._signatures(sheet)}
+        try:
+            answers = self._answers(sheet)
+        except ValueError as error:
+            raise ValueError(f"{error} No answer was stored.") from None
+        signed = {folded(name): name for name in self._signatures(sheet)}
         if annotator is None and len(signed) > 1:
             raise ValueError(
                 f"{sheet.path.name} has the annotators {', '.join(map(repr, signed.values()))}. "
                 "Import each one's rows from a sheet of their own."
             )
-        if answers:
-            self._check_origin(sheet, answers)
-            _, ids, labels = zip(*answers, strict=True)
+        self._check_origin(sheet, answers)
+        # An export repeats the standing labels, which must not come back as somebody's second opinion.
+        standing = self.campaign.labels if export_columns(sheet) else {}
+        if new := [a for a in answers if a.id not in standing or _key(standing[a.id]) != _key(a.label)]:
+            _, ids, labels = zip(*new, strict=True)
             store = self.campaign.correct if correct else self.campaign.tell
             store(list(ids), list(labels), annotator=annotator or next(iter(signed.values()), None))
-        return Imported(len(answers), len(sheet.cells) - len(answers))
+        n_blank = trimmed(sheet.cells[sheet.require(LABEL)]).null_count()
+        return Imported(len(answers), n_blank, len(sheet.cells) - len(answers) - n_blank)
 
     def refuse_to_lose(self, path: Path) -> None:
-        """Raise an error if the file is a sheet with answers that the campaign lacks."""
+        """Raise an error unless the file is new, or a sheet or export whose answers the campaign has."""
         if not path.exists() or not path.stat().st_size:
             return
         try:
-            sheet = self.read(path, None)
-            answers = self._answers(sheet) if sheet.column(LABEL) and not export_columns(sheet) else []
+            answers = self._answers(self.read(path, None))
         except ValueError as error:
             raise FileExistsError(
-                f"{path} exists, and may hold answers. Choose another name. {error}"
+                f"{path} exists, and is no sheet or export of this campaign, so it is not overwritten. "
+                f"Choose another name. {error}"
             ) from None
-        heard = defaultdict(set)
-        for event in self.campaign.history().rows():
-            if event["event"] in ("answer", "correction", "ruling"):
-                heard[event["id"]].add(label_key(event["label"]))
-        if new := [name for _, name, label in answers if label_key(label) not in heard[name]]:
+        events = [event for event in self.campaign.history().rows() if event["event"] in ANSWER_EVENTS]
+        heard = {(event["id"], _key(event["label"])) for event in events}
+        heard |= {(name, _key(label)) for name, label in self.campaign.labels.items()}  # as renamed
+        if new := [answer.id for answer in answers if (answer.id, _key(answer.label)) not in heard]:
             raise FileExistsError(
                 f"{path} holds answers that have not been imported, such as that for id {new[0]!r}. "
                 "Import it first, or choose another name."
             )
 
-    def _names(self) -> RowIds:
+    @cached_property
+    def _pool_ids(self) -> RowIds:
         return RowIds(len(self.campaign.ids), self.campaign.ids if self.rows.id_column else None)
 
-    def _answers(self, sheet: FileTable) -> list[tuple[int, Any, str | None]]:
-        """The sheet's row, the id and the label of each answer, with None for "don't know"."""
-        id_column = sheet.column(self.rows.id_column or "id") or sheet.column("id")
-        ids = trimmed(sheet.cells[id_column or sheet.require(self.rows.id_column or "id")])
-        classes, names, answers = set(self.campaign.classes), self._names(), []
-        for row, label in enumerate(peoples_labels(sheet, sheet.require(LABEL), classes)):
+    def _known_ids(self) -> RowIds:
+        """The pool's ids, then those of rows that have left it, perhaps while their sheet was out."""
+        if not self.rows.id_column:
+            return self._pool_ids
+        names = dict.fromkeys([*cells(self.campaign.ids), *self.campaign.history()["id"]])
+        names.pop(None, None)
+        return RowIds(len(names), names)
+
+    def _answers(self, sheet: FileTable) -> list[_Answer]:
+        classes, names, answers = set(self.campaign.classes), self._known_ids(), []
+        labels, ids = peoples_labels(sheet, sheet.require(LABEL), classes), self._ids_in(sheet)
+        for line, label in enumerate(labels):
             if label is None:
                 continue
             try:
-                name = names.name(_position(names, ids[row]))
+                name = names.name(_position(names, ids[line]))
             except ValueError as error:
-                raise ValueError(
-                    f"{sheet.path.name}, {sheet.place(row)}: {error} No answer was stored."
-                ) from None
-            answers.append((row, name, None if label == DONT_KNOW and label not in classes else label))
+                raise ValueError(f"{sheet.path.name}, {sheet.place(line)}: {error}") from None
+            is_unknown = label == DONT_KNOW and label not in classes
+            answers.append(_Answer(line, name, None if is_unknown else label))
         return answers
+
+    def _ids_in(self, sheet: FileTable) -> pl.Series:
+        if export_columns(sheet) and not self.rows.id_column:  # it has every row, in order
+            if len(sheet.cells) != len(self.campaign.ids):
+                raise ValueError(f"{sheet.path.name} has no ids, and another number of rows than the data.")
+            return pl.int_range(len(sheet.cells), eager=True).cast(pl.String)
+        wanted = self.rows.id_column or "id"
+        return trimmed(sheet.cells[sheet.column(wanted) or sheet.column("id") or sheet.require(wanted)])
 
     def _signatures(self, sheet: FileTable) -> list[str]:
         column = None if export_columns(sheet) else sheet.column(ANNOTATOR)
         return cells(trimmed(sheet.cells[column]).drop_nulls()) if column else []
 
-    def _check_origin(self, sheet: FileTable, answers: list[tuple[int, Any, str | None]]) -> None:
+    def _check_origin(self, sheet: FileTable, answers: list[_Answer]) -> None:
         """Ids such as 0, 1, 2 fit any data, so the other columns must tell whether the sheet is of this."""
-        names = self._names()
-        lines, positions = [row for row, _, _ in answers], [names.row(name) for _, name, _ in answers]
+        in_pool = set(cells(self.campaign.ids))
+        if not (present := {a.line: self._pool_ids.row(a.id) for a in answers if a.id in in_pool}):
+            return
+        lines, positions = list(present), list(present.values())
         matches = pl.DataFrame(list(self._matches(sheet, lines, positions)))
         shares = matches.mean_horizontal() if matches.width else pl.Series([1.0])
         if shares.sum() < shares.count() / 2:  # people do edit some cells
@@ -140,9 +171,8 @@ class Sheets:
                 yield (_letters(ours) == _letters(theirs)).alias(name)
 
 
-def label_key(label: Any) -> str | None:
-    """What stays of a label however it is typed."""
-    return None if label is None else as_seen(str(label)).casefold()
+def _key(label: Any) -> str | None:
+    return None if label is None else folded(label)
 
 
 def _letters(column: pl.Series) -> pl.Series:

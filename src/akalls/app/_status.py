@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from akalls.campaign import Campaign
+from akalls.base import Column
+from akalls.campaign import Campaign, Columns
 
 _BAR = 30  # characters for the commonest class
 
@@ -14,23 +15,30 @@ def counted(count: int, noun: str) -> str:
 
 def status_text(campaign: Campaign, title: str) -> str:
     progress = campaign.progress()
-    by_class = dict.fromkeys(campaign.classes, 0) | progress.by_class
     parts = [
         f"{title}: {counted(progress.n_rows, 'row')}, {progress.n_labelled:,} labelled, "
         f"{progress.n_dont_know:,} don't know, {progress.n_pending:,} pending.\n"
         f"{progress.remaining:,} of the budget of {counted(progress.budget, 'question')} remain.",
-        _tally("Labels by class", by_class),
+        _tally("Labels by class", progress.by_class),
         _tally("Answers by annotator", progress.by_annotator),
     ]
     if (agreement := campaign.agreement()).n_rows:
-        parts.append(
-            f"Annotators agree {agreement.observed:.0%} of the time on "
-            f"{counted(agreement.n_rows, 'shared row')} (Krippendorff's alpha {agreement.alpha:.2f}). "
+        disputes = (
             f"{counted(len(campaign.disagreements()), 'disagreement')}, {counted(progress.n_ties, 'tie')}."
         )
+        parts += [str(agreement), disputes]
     if progress.n_labelled:
-        parts.append(str(campaign.report()))
+        parts.append(str(report := campaign.report()))
+        if report.n_labels:
+            parts.append(_reading(campaign.model().columns_))
     return "\n\n".join(filter(None, parts))
+
+
+def _reading(columns: Mapping[str, Column]) -> str:
+    """How each column is read, which --kind can change. Those that the model relies on most come first."""
+    names = sorted(columns, key=lambda name: -columns[name].weight)
+    kinds, weights = [columns[name].kind for name in names], [columns[name].weight for name in names]
+    return str(Columns(column=names, kind=kinds, weight=weights))
 
 
 def _tally(title: str, counts: Mapping[Any, int]) -> str:

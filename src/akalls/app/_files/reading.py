@@ -35,6 +35,7 @@ PARQUET = (".parquet", ".pq")
 _ROWS_AT_ONCE = 20_000  # as Python strings, which take several times the room of a frame
 _LONGEST_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # Excel's way of naming the separator
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*([\r\n].*[\r\n])```\s*", re.DOTALL)  # as copied from a chat
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ def _text(path: Path, encoding: str | None) -> str:
         raise ValueError(f"{path.name} cannot be unpacked: {error}") from None
     if text.count("\0") > len(text) / 4:
         raise ValueError(f"{path.name} is full of zero bytes, as UTF-16 is. {remedy}")
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]  # the lines keep their numbers
     if not text.strip():
         raise ValueError(f"{path.name} is empty.")
     return text

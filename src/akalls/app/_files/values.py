@@ -12,13 +12,14 @@ from akalls._labelling.cells import is_missing
 SPREADSHEET_LIMIT = 10**15  # from here on, a spreadsheet drops a number's last digits
 
 # A leading zero or a sixteenth digit makes a code, which stays text.
-_WHOLE = r"^-?(0|[1-9]\d{0,14})$"
-_DECIMAL = r"^-?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)([eE][+-]?\d{1,2})?$"
-_DECIMAL_COMMA = r"^-?(0|[1-9]\d{0,14}|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?$"
+_WHOLE = r"^-?(0|[1-9][0-9]{0,14})$"
+_DECIMAL = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?$"
+_DECIMAL_COMMA = r"^-?(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}([.\s][0-9]{3})+)(,[0-9]+)?$"
+_FULL_WIDTH = dict(zip("０１２３４５６７８９．，－", "0123456789.,-", strict=True))
 
 # A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
-_LIKE_A_FORMULA = r"'*\s*[=+\-@]\s*\S"
-_SIGNED_NUMBER = r"^\s*[+-][\d.,]+([eE][+-]?\d+)?\s*$"
+_LIKE_A_FORMULA = r"'*\s*[=+\-@＝＋－＠]\s*\S"
+_SIGNED_NUMBER = r"^\s*[+\-＋－][\d.,．，]+([eE][+-]?\d+)?\s*$"
 
 
 def as_text(value: Any) -> str | None:
@@ -76,6 +77,7 @@ def with_numbers(column: pl.Series, decimal_comma: bool) -> pl.Series:
     """A column of text as numbers, if each of its cells is plainly one. The learner reads the other forms."""
     if column.dtype != pl.String or (texts := trimmed(column)).null_count() == len(column):
         return column
+    texts = texts.str.replace_many(_FULL_WIDTH)
     if texts.str.contains(_WHOLE).all():
         return texts.cast(pl.Int64, strict=False)
     if texts.str.contains(_DECIMAL).all():

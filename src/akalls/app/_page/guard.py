@@ -34,18 +34,13 @@ def guard(app: Flask, token: str, listening_on: str, other_names: Collection[str
         name = urlsplit(f"//{request.host}").hostname or ""
         if not (is_loopback(name) or name in names or (is_open and _as_address(name))):
             abort(403, "This server does not go by that name. If it should, start it with --allow-host.")
-        origin = request.headers.get("Origin")
-        if (
-            origin is not None
-            and origin.partition("://")[2].lower() != request.headers.get("Host", "").lower()
-        ):
+        origin, host = request.headers.get("Origin"), request.headers.get("Host", "")
+        if origin is not None and origin.partition("://")[2].lower() != host.lower():
             abort(403, "Requests from other sites are refused.")
         # The scripts and styles are the same for everyone, and hold no data.
         given = request.args.get("token", "")
         if request.endpoint != "static" and not secrets.compare_digest(given.encode(), token.encode()):
-            abort(
-                403, "This address lacks the server's token. Open the address that the server printed last."
-            )
+            abort(403, "This address lacks the token. Open the address that the server printed last.")
 
     @app.after_request
     def restrict(response: Response) -> Response:

@@ -1,11 +1,13 @@
 """What the page's lists and charts show, as JSON."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from akalls.app._columns import EARLIER
+from akalls.app._earlier import EARLIER
 from akalls.app._page.display import Display, label_text
+from akalls.app._sheets import ANSWER_EVENTS
 from akalls.campaign import Campaign, Progress
 
 _PAGE = 50  # entries of a list at a time
@@ -29,7 +31,7 @@ class Reports:
             "pending": progress.n_pending,
             "unanswered": unanswered,
             "canUndo": any(str(name).casefold() == annotator.casefold() for name in progress.by_annotator),
-            "classes": list(map(label_text, self.campaign.classes)),
+            "classes": list(map(label_text, progress.by_class)),
         }
 
     def history(self, annotator: str | None, label: str | None, start: int) -> dict[str, Any]:
@@ -41,15 +43,10 @@ class Reports:
             if self.display.has(answer["id"]) and label in (None, label_text(answer["label"]))
         ]
         shown = answers[start : start + _PAGE]
-        given: dict[tuple[Any, Any], list[Any]] = {
-            (answer["id"], answer["annotator"]): [] for answer in shown
-        }
+        given = defaultdict(list)
         for event in self.campaign.history().rows():
-            if (
-                event["event"] in ("answer", "correction")
-                and (key := (event["id"], event["annotator"])) in given
-            ):
-                given[key].append(label_text(event["label"]))
+            if event["event"] in ANSWER_EVENTS:
+                given[event["id"], event["annotator"]].append(label_text(event["label"]))
         entries = [
             {
                 "row": self.display.summary(answer["id"]),
@@ -94,13 +91,12 @@ class Reports:
 
     def progress(self) -> dict[str, Any]:
         progress = self.campaign.progress()
-        by_class = dict.fromkeys(self.campaign.classes, 0) | progress.by_class
         return {
             "rows": progress.n_rows,
             "labelled": progress.n_labelled,
             "dontKnow": progress.n_dont_know,
             "remaining": max(0, progress.budget - _n_answered(progress)),
-            "byClass": [(label_text(label), count) for label, count in by_class.items()],
+            "byClass": [(label_text(label), count) for label, count in progress.by_class.items()],
             "byAnnotator": list(progress.by_annotator.items()),
             "holdout": self.campaign.holdout,
         }

@@ -23,9 +23,9 @@ _LARGEST_REQUEST = 2**20
 def make_app(campaign: Campaign, rows: Rows, desk: Desk, suggested_name: str | None) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
-    display = Display(campaign, rows)
-    _add_labelling(app, campaign, display, desk)
-    _add_reports(app, Reports(campaign, display))
+    reports = Reports(campaign, display := Display(campaign, rows))
+    _add_labelling(app, campaign, display, reports, desk)
+    _add_reports(app, reports)
     _add_files(app, campaign, display, rows)
 
     @app.get("/")
@@ -62,9 +62,7 @@ def _sent(name: str) -> Any:
     return request.json[name]
 
 
-def _add_labelling(app: Flask, campaign: Campaign, display: Display, desk: Desk) -> None:
-    reports = Reports(campaign, display)
-
+def _add_labelling(app: Flask, campaign: Campaign, display: Display, reports: Reports, desk: Desk) -> None:
     def state(wait: bool = False) -> dict[str, Any]:
         ids, choosing = desk.questions(_annotator(), wait)
         rows = list(map(display.row, ids[:_ROWS_SENT]))

@@ -35,10 +35,27 @@ _NOTEBOOK_HEIGHT = 640
 class Server:
     """A running labelling page, as `serve` returns it. As a cell's last value, it shows in the notebook.
 
+    As a context manager, it stops at the end of the block.
+
+    Parameters
+    ----------
+    campaign, rows, annotator, host, port, hosts, token
+        What `serve` has made of its own. Call that to get a server.
+
     Attributes
     ----------
     url : str
         The page's address, with its token.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from akalls import Campaign, KernelAKALLS
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     server = serve(Campaign(KernelAKALLS(), ["charged twice", "late"], f"{folder}/labels.db"))
+    ...     server.stop()  # in a script, server.wait() serves until Ctrl+C
+    >>> "?token=" in server.url
+    True
     """
 
     def __init__(
@@ -46,11 +63,16 @@ class Server:
         campaign: Campaign,
         rows: Rows,
         annotator: str | None,
-        listener: socket.socket,
         host: str,
+        port: int,
         hosts: list[str],
         token: str,
     ) -> None:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            listener = socket.create_server((host, port), family=family)
+        except OSError as error:
+            raise OSError(f"The page cannot be served on {host}, port {port}: {error.strerror}") from None
         self._desk = Desk(campaign)
         app = make_app(campaign, rows, self._desk, annotator)
         guard(app, token, host, hosts)
@@ -149,13 +171,7 @@ def serve(
     if folder is not None:
         rows = replace(rows, folder=Path(folder))
     name = as_seen(annotator or "") or (_login() if is_loopback(host) else None)
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise OSError(f"The page cannot be served on {host}, port {port}: {error.strerror}") from None
-    return Server(campaign, rows, name, listener, host, cells(hosts), token or secrets.token_urlsafe(24))
+    return Server(campaign, rows, name, host, port, cells(hosts), token or secrets.token_urlsafe(24))
 
 
 def _login() -> str | None:

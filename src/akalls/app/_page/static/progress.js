@@ -47,12 +47,13 @@ function accuracyElements(report, holdout, width) {
     const soon = "The learning curve appears after a few more answers.";
     return [muted(holdout ? soon : "To measure the model, hold some questions out, as with --holdout 0.15.")];
   }
+  // The interval leads, since four right answers of four would read as a perfect model.
   const range = `${percent(report.low)} to ${percent(report.high)}`;
   return [
-    element("p", {}, element("b", { className: "accuracy" }, percent(report.accuracy)), " ", OUTLOOK.get(report.improving)),
+    element("p", {}, element("b", { className: "accuracy" }, range), " ", OUTLOOK.get(report.improving)),
     muted(
-      `${range} with ${percent(report.confidence)} confidence, from ${counted(report.heldOut, "answer")} `,
-      "to random questions that the model never learns from.",
+      `With ${percent(report.confidence)} confidence. It is right on ${percent(report.accuracy)} of `,
+      `${counted(report.heldOut, "random question")}, which it never learns from.`,
     ),
     curveElement(report.curve, width),
     classTable(report.classes),

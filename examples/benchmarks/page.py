@@ -3,7 +3,8 @@
     python examples/benchmarks/page.py                   # 100,000 rows, 2,000 labels, three people
     python examples/benchmarks/page.py --first FILE      # from starting the command to a first question
 
-It runs `akalls label` and a Chromium for each person. Times are by the clock, so use an idle machine.
+It runs `akalls label` and a Chromium for each person. The page's times are by the clock, so use an idle
+machine. Those of a start are processor time.
 """
 
 import argparse
@@ -43,9 +44,8 @@ const replaced = (old) => new Promise((done) => {
     const key = String(1 + Number(truth[Number(old.split(" ")[1])]));
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     await replaced(old);
-    const stored = performance.now();
     await painted();
-    times.push([stored - began, performance.now() - began]);
+    times.push(performance.now() - began);
   }
   window.times = times;
 })();
@@ -88,17 +88,18 @@ def open_page(browser, url, name):
     WebDriverWait(browser, 600, 0.05).until(lambda _: browser.find_elements("css selector", "#row footer"))
 
 
-def first_question(data, folder):
+def first_question(options, folder, seed):
+    arguments = "--campaign", folder / "labels.akalls", "--annotator", "a", "--seed", str(seed)
     with start_chromium() as browser:
         began = time.perf_counter()
-        with served(data, "--campaign", folder / "labels.akalls", "--annotator", "a") as url:
+        with served(options.first, *arguments) as url:
             printed = time.perf_counter() - began
             open_page(browser, url, "a")
-            print(f"Address after {printed:.1f} s, first question after {time.perf_counter() - began:.1f} s.")
+            return {"Address, s": printed, "First question, s": time.perf_counter() - began}
 
 
-def next_rows(options, folder):
-    rng = np.random.default_rng(0)
+def next_rows(options, folder, seed):
+    rng = np.random.default_rng(seed)
     frame, truth = make_tickets(options.rows, rng)
     frame.write_csv(data := folder / "tickets.csv")
     campaign = Project(data, id="ticket", classes=CLASSES, budget=50_000, overlap=0.1).campaign
@@ -106,6 +107,11 @@ def next_rows(options, folder):
         np.array_split(rng.permutation(options.rows)[: options.labels], options.people)
     ):
         campaign.tell({str(row): CLASSES[truth[row]] for row in rows}, annotator=f"person {at}")
+    began = time.process_time()
+    campaign = Project(data).campaign
+    opened = time.process_time()
+    campaign.release(campaign.ask(20))
+    start = {"Opening, s": opened - began, "First choice of rows, s": time.process_time() - opened}
 
     with ExitStack() as stack:
         url = stack.enter_context(served(data, "--annotator", "person 0"))
@@ -120,10 +126,8 @@ def next_rows(options, folder):
                 for b in browsers
             ]
         )
-    print(f"{len(times)} answers, and {campaign.progress().n_labelled:,} labels at the end.")
-    for name, own in zip(("is in the page", "is drawn"), times.T, strict=True):
-        median, high, highest = np.percentile(own, [50, 95, 100])
-        print(f"The next row {name}: median {median:.0f} ms, 95% {high:.0f} ms, longest {highest:.0f} ms.")
+    names = [f"Next row drawn, {which}, ms" for which in ("median", "95th percentile", "longest")]
+    return start | dict(zip(names, np.percentile(times, [50, 95, 100]), strict=True))
 
 
 if __name__ == "__main__":
@@ -132,11 +136,12 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--labels", type=int, default=2_000)
     parser.add_argument("--people", type=int, default=3)
-    parser.add_argument("--answers", type=int, default=100, help="by each person")
+    parser.add_argument("--answers", type=int, default=50, help="by each person")
     parser.add_argument("--pause", type=float, default=1.0, help="mean seconds before each key")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        if options.first:
-            first_question(options.first, Path(name))
-        else:
-            next_rows(options, Path(name))
+    parser.add_argument("--seeds", type=int, default=5)
+    options, runs = parser.parse_args(), []
+    for seed in range(options.seeds):
+        with tempfile.TemporaryDirectory() as name:
+            runs.append((first_question if options.first else next_rows)(options, Path(name), seed))
+    for column in pl.DataFrame(runs):
+        print(f"{column.name}: median {column.median():.1f}, from {column.min():.1f} to {column.max():.1f}")

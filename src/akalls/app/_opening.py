@@ -40,7 +40,7 @@ def first_notes(table: FileTable, options: Options) -> list[str]:
         f"Read {counted(len(table.cells), 'row')} of {', '.join(table.cells.columns):.300}.",
         f"The column {options.id!r} names the rows."
         if options.id
-        else "Rows are known by their positions, and must not change. A campaign begun with --id lets them.",
+        else "Rows are known by their positions. For rows that may change, begin a campaign with --id.",
         *serial_date_notes(table),
     ]
 

@@ -101,7 +101,7 @@ class Project:
         if remembered and lasting.id and not remembered["id"]:  # position 7 would pass for the id 7
             raise ValueError(
                 f"{path.name} was begun without --id, so its answers belong to positions. To use --id, "
-                "export, and go on with the export as the data. People's labels carry over."
+                "export, and go on with the export as the data. If nobody has answered yet, delete it."
             )
         table = read_table(
             data,

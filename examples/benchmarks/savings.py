@@ -50,7 +50,8 @@ class Outcome:
     def mean_curves(self, names):
         """For each seed, the geometric mean over the tasks, in percent."""
         floor, results = self.suite.floor, self.results.values()
-        errors = {n: 100 * (geometric_mean([r.errors[n] + floor for r in results], 0) - floor) for n in names}
+        means = {name: geometric_mean([r.errors[name] + floor for r in results], axis=0) for name in names}
+        errors = {name: np.round(100 * (mean - floor), 6) for name, mean in means.items()}
         return Comparison(np.array(self.suite.budgets), errors, {})
 
     def print_tasks(self):
@@ -94,7 +95,7 @@ def draw(outcomes, path):
 
     from akalls.plot import learning_curves
 
-    size = 3.6 * len(outcomes), 3.7
+    size = 3.8 * len(outcomes), 4.3
     figure, axes = plt.subplots(1, len(outcomes), figsize=size, layout="constrained", squeeze=False)
     for ax, (title, outcome) in zip(axes[0], outcomes.items(), strict=True):
         passive = [peer for peer in outcome.ranked_peers() if peer.startswith("random")][:1]
@@ -107,6 +108,6 @@ def draw(outcomes, path):
         ax.yaxis.set_minor_locator(NullLocator())
         ax.yaxis.set_major_formatter("{x:g}%")
         ax.spines[["top", "right"]].set_visible(False)
-        ax.legend(fontsize=8, frameon=False, loc="upper right")
+        ax.legend(fontsize=9, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), labelspacing=0.2)
     figure.savefig(path, dpi=130)
     plt.close(figure)

@@ -217,6 +217,8 @@ def test_earlier_labels_and_guesses_are_no_features_and_are_not_shown():
     akalls("export tickets.csv done.csv")
     assert labels() == {"0000": "delivery", "0001": "billing"}
     assert read("done.csv").columns == [*tickets().columns, "llm", "sure", "label", "confidence", "source"]
+    tickets().with_columns(Label=earlier.scatter(5, "x"), llm=guesses, sure=0.9).write_csv("tickets.csv")
+    akalls("status tickets.csv", fails="tickets.csv, column 'Label': .*'0005'")
 
 
 def test_the_models_labels_in_an_export_never_become_answers():
@@ -233,10 +235,11 @@ def test_only_what_was_edited_comes_back_from_an_export():
     akalls(f"sheet tickets.csv a.csv --rows 6 --annotator ann {START}")
     first = fill("a.csv")[0]
     akalls("import tickets.csv a.csv")
+    akalls("export tickets.csv done.csv")
     akalls("classes tickets.csv --rename billing money")
-    for _ in range(2):
+    for _ in range(2):  # with the old name, then the new
+        assert "Passed over the 54 rows" in akalls("import tickets.csv done.csv")
         akalls("export tickets.csv done.csv")
-    assert "Passed over the 54 rows" in akalls("import tickets.csv done.csv")
     assert Project("tickets.csv").campaign.progress().by_annotator == {"ann": 6}
 
     other = wrong(first).replace("billing", "money")

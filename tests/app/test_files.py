@@ -113,6 +113,11 @@ def test_odd_layouts(tmp_path, content, names, rows):
     assert read_table(tmp_path / "again.csv").typed().rows() == rows
 
 
+def test_half_an_emoji_does_not_stop_the_reading(tmp_path):
+    path = saved(tmp_path / "t.jsonl", json.dumps({"text": "late 😀 \ud83d"}))
+    assert read_table(path).cells.rows() == [("late 😀 ?",)]
+
+
 def test_the_header_and_the_worksheet_can_be_named(tmp_path):
     path = workbook(
         tmp_path / "t.xlsx", Big=[["a", "b"]] * 9, Small=[["x", "y"], ["id", "text"], [1, "late"]]

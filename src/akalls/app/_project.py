@@ -120,7 +120,10 @@ class Project:
         if chosen.labels != lasting.labels:
             self.notes.append(f"The column {chosen.labels!r} is taken for earlier labels.")
         self.campaign = open_campaign(self._rows, path, chosen, trust_ids)
-        store_earlier(earlier, self.campaign)
+        try:
+            store_earlier(earlier, self.campaign)
+        except ValueError as error:
+            raise ValueError(f"{data.name}, column {chosen.labels!r}: {error}") from None
         if "budget" in given:  # even if it is the same as before, since the page may have raised it
             self.campaign.budget = chosen.budget
         if asdict(lasting) != remembered:

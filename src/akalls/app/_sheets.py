@@ -73,9 +73,7 @@ class Sheets:
                 "Import each one's rows from a sheet of their own."
             )
         self._check_origin(sheet, answers)
-        # An export repeats the standing labels, which must not come back as somebody's second opinion.
-        standing = self.campaign.labels if export_columns(sheet) else {}
-        if new := [a for a in answers if a.id not in standing or _key(standing[a.id]) != _key(a.label)]:
+        if new := self._edited(answers) if export_columns(sheet) else answers:
             _, ids, labels = zip(*new, strict=True)
             store = self.campaign.correct if correct else self.campaign.tell
             store(list(ids), list(labels), annotator=annotator or next(iter(signed.values()), None))
@@ -93,14 +91,27 @@ class Sheets:
                 f"{path} exists, and is no sheet or export of this campaign, so it is not overwritten. "
                 f"Choose another name. {error}"
             ) from None
-        events = [event for event in self.campaign.history().rows() if event["event"] in ANSWER_EVENTS]
-        heard = {(event["id"], _key(event["label"])) for event in events}
-        heard |= {(name, _key(label)) for name, label in self.campaign.labels.items()}  # as renamed
-        if new := [answer.id for answer in answers if (answer.id, _key(answer.label)) not in heard]:
+        known = self._heard() | self._standing()
+        if new := [answer.id for answer in answers if (answer.id, _key(answer.label)) not in known]:
             raise FileExistsError(
                 f"{path} holds answers that have not been imported, such as that for id {new[0]!r}. "
                 "Import it first, or choose another name."
             )
+
+    def _edited(self, answers: list[_Answer]) -> list[_Answer]:
+        """An export repeats people's labels, which must not come back as somebody's second opinion."""
+        classes = set(map(_key, self.campaign.classes))
+        renamed_or_split = {(name, label) for name, label in self._heard() if label and label not in classes}
+        repeated = self._standing() | renamed_or_split
+        return [answer for answer in answers if (answer.id, _key(answer.label)) not in repeated]
+
+    def _standing(self) -> set[tuple[Any, str | None]]:
+        return {(name, _key(label)) for name, label in self.campaign.labels.items()}
+
+    def _heard(self) -> set[tuple[Any, str | None]]:
+        """Every id and label that was ever given, as it was then."""
+        events = self.campaign.history().rows()
+        return {(event["id"], _key(event["label"])) for event in events if event["event"] in ANSWER_EVENTS}
 
     @cached_property
     def _pool_ids(self) -> RowIds:

@@ -255,6 +255,9 @@ def _read_json_lines(path: Path, text: str) -> FileTable:
             continue
         try:
             records[number] = json.loads(line)
+            if "\\ud" in line.lower():  # half an emoji, where a text was cut short, is no character
+                whole = json.dumps(records[number], ensure_ascii=False).encode(errors="replace")
+                records[number] = json.loads(whole)
             fault = "" if isinstance(records[number], dict) else "it is no object"
         except json.JSONDecodeError as error:
             fault = f"{error.msg} at column {error.colno}"

@@ -25,41 +25,44 @@ toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
 
-MODULES = ["akalls"] + [
-    f"akalls.{module.name}" for module in pkgutil.iter_modules(akalls.__path__) if module.name[0] != "_"
-]
 # What only the author of a learner calls or writes is shown on the base classes alone.
 HOOKS = set(vars(ActiveClassifier)) | set(vars(ProposingClassifier))
 HOOKS -= {"fit", "predict", "predict_proba", "guess_accuracy_", "uses_guesses"}
 
 
 def public_names():
-    """Module -> the classes and functions in its __all__, each under the module nearest to its source."""
+    """Each public class or function -> the module that it is listed under."""
+    names = [module.name for module in pkgutil.iter_modules(akalls.__path__) if module.name[0] != "_"]
     homes = {}
-    for module in map(import_module, MODULES):
+    for module in [akalls, *(import_module(f"akalls.{name}") for name in names)]:
         for name in module.__all__:
             value = getattr(module, name)
-            if inspect.isclass(value) or inspect.isfunction(value):
-                is_nearer = homes.get(value) != "akalls" and value.__module__.startswith(module.__name__)
-                if value not in homes or is_nearer:
-                    homes[value] = module.__name__
-    return {value.__name__: module for value, module in homes.items()}
+            if not (inspect.isclass(value) or inspect.isfunction(value)):
+                continue
+            # Of several modules that export it, the top level wins, and then the one that defines it.
+            is_defined_here = value.__module__.startswith(module.__name__)
+            if name not in homes or (is_defined_here and name not in akalls.__all__):
+                homes[name] = module.__name__
+    return homes
 
 
-def own_members(module, name):
-    """The methods and properties on a class's page."""
+def shown_members(module, name):
+    """The methods and properties on a name's page. Fields are left to its docstring."""
     cls = getattr(import_module(module), name)
     if not inspect.isclass(cls):
         return []
-    hidden = HOOKS if issubclass(cls, ActiveClassifier) and module != "akalls.base" else set()
-    ours = [vars(base) for base in cls.__mro__ if base.__module__.startswith("akalls")]
-    fields = {field for base in cls.__mro__ for field in inspect.get_annotations(base)}
-    names = {name for members in ours for name in members if not name.startswith(("_", "set_"))}
-    return sorted(names - hidden - fields)
+    members = set()
+    for base in cls.__mro__:
+        if base.__module__.startswith("akalls"):
+            members |= vars(base).keys() - inspect.get_annotations(base).keys()
+    if issubclass(cls, ActiveClassifier) and module != "akalls.base":
+        members -= HOOKS
+    # scikit-learn adds set_fit_request and the like.
+    return sorted(member for member in members if member[0] != "_" and not member.endswith("_request"))
 
 
 HOMES = public_names()
-autosummary_context = {"members_of": {name: own_members(module, name) for name, module in HOMES.items()}}
+autosummary_context = {"members_of": {name: shown_members(module, name) for name, module in HOMES.items()}}
 
 
 def write_reference_index():

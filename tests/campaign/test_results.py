@@ -153,6 +153,13 @@ def test_guesses_steer_as_in_fit_and_count_in_the_export(path):
     assert (table["source"].count("person"), campaign.report().accuracy > 0.8) == (50, True)
 
 
+def test_class_weights_count_in_the_export_beside_guesses(path):
+    learner = RobustMargin(class_weight={"card": 1, "loan": 1, "fraud": 1e9}, random_state=0)
+    campaign = Campaign(learner, np.random.default_rng(0).normal(size=(600, 2)), path, guesses=WORDS)
+    campaign.tell(range(30), WORDS[:30])
+    assert set(campaign.export()["label"][30:]) == {"fraud"}
+
+
 def test_a_job_without_an_oracle_asks_through_ask_and_tell(path):
     campaign, rows = open_campaign(path, budget=0), np.array([9, 4, 7])
     for _ in range(2):

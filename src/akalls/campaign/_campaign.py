@@ -103,7 +103,7 @@ class Campaign(Modelling, Answering, ClassChanges, Overview):
         self.X, self.ids, self.path = X, roster.of(np.arange(roster.n_rows)), store.path
         self._pool = Pool(X, roster, has_ids=ids is not None)
         self._journal = Journal(store, roster, self._pool.signature)
-        self._learning, self._fits, self._has_guesses = Lock(), {}, guesses is not None
+        self._learning, self._fits = Lock(), {}
 
         state, pool_is_on_file = State(roster), False
         if not store.is_empty():

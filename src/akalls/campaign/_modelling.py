@@ -36,7 +36,6 @@ class Modelling(Asking):
     """The part of a `Campaign` that fits the learner. Answers can be told meanwhile, from other threads."""
 
     _pool: Pool
-    _has_guesses: bool
     _fits: dict[int, _Fit]  # by number of answers: the points of the learning curve
 
     def model(self) -> Any:
@@ -169,8 +168,11 @@ class Modelling(Asking):
 
     def _predict(self, fit: _Fit, rows: np.ndarray, chances: np.ndarray | None = None) -> np.ndarray:
         """The codes that `model()` predicts. With guesses, the session counts each row's own too."""
-        if self._has_guesses:
+        if fit.learner.guidance_ is not None:
             chances = fit.session.probabilities(fit.learner, rows) if chances is None else chances
+            if weights := fit.learner.class_weights():
+                pool = fit.session.probabilities(fit.learner, np.arange(fit.session.ledger.ids.n_rows))
+                chances = chances * weights.by_code(fit.answers.classes, pool.mean(axis=0))
             return chances.argmax(axis=1)
         labels = fit.session.wrapped(fit.learner).predict(self._pool.rows(rows))
         names, which = np.unique(labels, return_inverse=True)

@@ -11,6 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from akalls import RobustMargin
 from akalls.experiments import Passive, compare
 from akalls.margin._link import fit_link
+from akalls.margin._robust.features import Features
+from akalls.margin._robust.flatness import allowing_for_flatness
+from akalls.margin._robust.probit import Probit
 from akalls.problems import HalfSpace, SmoothBall
 
 
@@ -48,6 +51,27 @@ def test_awkward_features_and_a_boundary_off_the_origin(kind):
     assert model.decision_function(X) == pytest.approx(X @ model.coef_[0] + model.intercept_, abs=1e-5)
 
 
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_code_for_missing_values_does_not_hide_a_column(method):
+    Z = gaussian(2000, d=4)
+    y, missing = Z[:, 0] + Z[:, 1] > 0, np.random.default_rng(1).random(Z.shape) < 0.02
+    model = getattr(RobustMargin(60, random_state=0), method)(np.where(missing, -999, Z), y)
+    assert model.score(Z, y) > 0.95
+
+
+def test_a_rare_class_survives_a_line_that_is_no_good_for_the_others():
+    """The other two classes are coin tosses, so the model is refitted on uniform labels, which lack it."""
+    for seed in range(4):
+        rng, rare = np.random.default_rng(seed), np.arange(3000) % 200 == 0
+        X, y = rng.normal(size=(3000, 2)) + 6 * rare[:, None], np.where(rare, 2, rng.integers(2, size=3000))
+        known = RobustMargin(200, random_state=seed).fit(X, y).answers_ | dict.fromkeys(
+            np.flatnonzero(rare), 2
+        )
+        model = RobustMargin(0, random_state=seed).fit(X, y, known=known)
+        assert (model.predict(X[rare]) == 2).all()
+        assert model.predict_proba(X)[~rare, 2].mean() < 0.1 < model.predict_proba(X)[rare, 2].min()
+
+
 def test_a_class_of_one_percent():
     X = gaussian(d=10)
     y = X.sum(axis=1) > 2.33 * np.sqrt(10)
@@ -82,6 +106,19 @@ def test_the_band_leaves_the_boundary_only_if_labels_there_are_coin_tosses(kappa
     X, y = problem.sample(20_000, 0)
     late = RobustMargin(800, random_state=0).fit(X, y).queried_[600:]
     assert (np.median(np.abs(X[late] @ problem.direction)) > 0.4) == widens
+
+
+def test_allowing_for_a_flat_curve_finds_its_direction_better_than_the_probit():
+    problem, risks = HalfSpace(3, 10, "gaussian"), []
+    for seed in range(8):
+        X, y = problem.sample(600, seed)
+        features = Features(X, X)
+        Z, line = features(X), Probit.fit(None, features.priors, features(X), y, tune=True)
+        means = line.mean, allowing_for_flatness(line, features.priors, Z, y, Z)
+        planes = (features.in_user_units(mean[:, None], None) for mean in means)
+        risks.append([problem.linear_excess_risk(each.coef, each.intercept[0]) for each in planes])
+    probit, flat = np.mean(risks, axis=0)
+    assert flat < 0.8 * probit
 
 
 def test_the_link_recovers_a_known_scale_and_each_sides_random_share():

@@ -8,6 +8,8 @@ from akalls.margin._band import Hyperplanes
 from akalls.margin._robust.encoding import LinearEncoding
 
 _OUTLYING = 8  # deviations, roughly; values beyond must not set the scale
+_FEW, _USUAL_BULK = 0.05, 3  # the share left out at each end, and the scaled range of a Gaussian's rest
+_SQUEEZED, _ROUNDING = 0.03, 1e-12  # shares of that range
 
 
 class Features:
@@ -15,6 +17,9 @@ class Features:
 
     def __init__(self, sample: Matrix, pool: Matrix, encoding: LinearEncoding | None = None) -> None:
         centre, gain, sparse, _ = scaling = Scaling.of(sample, pool)
+        if not sparse:
+            gain = gain * _magnification(scaling(sample))
+            scaling = scaling._replace(gain=gain)
         if sparse and encoding is not None:  # words that every text has would pass for measurements
             unitless = encoding.unitless()
             centre[unitless], gain[unitless] = 0, 1
@@ -42,6 +47,12 @@ class Features:
         used = slice(None) if columns is None else columns
         coef = weights[:-1].T * self.scaling.gain[used]
         return Hyperplanes(coef, weights[-1] - coef @ self.scaling.centre[used], columns=columns)
+
+
+def _magnification(rows: np.ndarray) -> np.ndarray:
+    """For each scaled column 1, unless a few far values, such as −999 for "missing", squeezed the rest."""
+    bulk = np.subtract(*np.quantile(rows, [1 - _FEW, _FEW], axis=0)) / _USUAL_BULK
+    return 1 / np.where((bulk > _ROUNDING) & (bulk < _SQUEEZED), bulk, 1)
 
 
 def _weight_priors(rows: np.ndarray) -> np.ndarray:

@@ -2,12 +2,15 @@
 
 Under Tsybakov's condition, |2η − 1| grows as the distance from the boundary to the power κ − 1. A
 label's Fisher information about the boundary then grows as the power 2κ − 4, so from κ = 2 on a narrow
-band gains nothing.
+band gains nothing, and a probit, which is steepest there, takes the noise of those labels for signal.
 """
 
-import numpy as np
-from scipy.special import erf, softmax
+from functools import partial
 
+import numpy as np
+from scipy.special import erf, ndtr, softmax
+
+from akalls._numerics.probit import Sites
 from akalls.margin._band import thinned
 from akalls.margin._robust.probit import Probit
 
@@ -20,13 +23,39 @@ _ALLOWED = _FLAT | (_KAPPAS <= 2)  # a narrow plateau looks like any sharp bound
 
 _LEAST_LABELS = 100  # until then the band is wide anyway, and the curves cannot be told apart
 _MOST_LABELS = 1000  # enough to tell them apart
-_SURE = 0.55  # a band that is widened by mistake costs more than one that stays narrow
+_SURE = 0.45  # a band that is widened by mistake costs about as much as one that stays narrow by mistake
 _DISTANCE = 0.6  # most of the way up a flat curve
+
+# A flat curve that expectation propagation can fit: the mean of two probits, one on each side.
+_STEP, _SHARPNESS, _FLIP = 2.0, 3.7, 0.04  # the scores at their middles, and at a distance of 1
+_NEGLIGIBLE = 0.05  # a chance of flatness that is not worth a fit
+_SHRINK_PER_PULL, _SHRINKS = 0.3, (1e-4, 0.95)  # keep a site's precision positive, as in `match_sites`
 
 
 def telling_score(model: Probit, Z: np.ndarray, codes: np.ndarray, sample: np.ndarray) -> float:
     """The size of the scores to ask about, from the labels that the model was fitted on. As a rule, 0."""
-    if len(codes) < _LEAST_LABELS or not (spread := float((sample @ model.mean[:-1]).std())):
+    spread = _spread(model, sample)
+    is_flat = len(codes) >= _LEAST_LABELS and _chance_of_flat(model, Z, codes, spread) > _SURE
+    return _DISTANCE * spread if is_flat else 0.0
+
+
+def allowing_for_flatness(
+    model: Probit, priors: np.ndarray, Z: np.ndarray, codes: np.ndarray, sample: np.ndarray
+) -> np.ndarray:
+    """The model's mean, moved towards that of a flat curve by the chance that the labels follow one."""
+    spread = _spread(model, sample)
+    if (chance := _chance_of_flat(model, Z, codes, spread)) < _NEGLIGIBLE:
+        return model.mean
+    flat = model.refitted(priors, Z, _SHARPNESS / spread, partial(_flat_sites, 2.0 * codes - 1))
+    return (1 - chance) * model.mean + chance * flat
+
+
+def _spread(model: Probit, sample: np.ndarray) -> float:
+    return float((sample @ model.mean[:-1]).std())
+
+
+def _chance_of_flat(model: Probit, Z: np.ndarray, codes: np.ndarray, spread: float) -> float:
+    if not spread:
         return 0.0
     used = thinned(np.arange(len(codes)), _MOST_LABELS)
     scores, variance = (values[used] for values in model.left_out(Z))
@@ -35,4 +64,14 @@ def telling_score(model: Probit, Z: np.ndarray, codes: np.ndarray, sample: np.nd
     agreement = np.sign(scores) * (2 * codes[used] - 1) * erf(distance / blur / np.sqrt(2))
     rise = np.minimum(1, np.hypot(distance, blur) / _REACHES[:, None]) ** (_KAPPAS[..., None] - 1)
     evidence = np.log1p(np.multiply.outer(_CEILINGS, rise[_ALLOWED] * agreement)).sum(axis=-1)
-    return _DISTANCE * spread if softmax(evidence)[:, _FLAT[_ALLOWED]].sum() > _SURE else 0.0
+    return float(softmax(evidence)[:, _FLAT[_ALLOWED]].sum())
+
+
+def _flat_sites(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Sites:
+    deviation = np.sqrt(variance)
+    z = (signs * mean + np.array([[-_STEP], [_STEP]])) / deviation
+    likelihood = _FLIP + (0.5 - _FLIP) * ndtr(z).sum(axis=0)
+    pulls = (0.5 - _FLIP) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / likelihood
+    pull = pulls.sum(axis=0)
+    shrink = np.clip(np.maximum(pull**2 + (pulls * z).sum(axis=0), _SHRINK_PER_PULL * pull**2), *_SHRINKS)
+    return Sites(shrink / (1 - shrink) / variance, (mean + signs * deviation * pull / shrink)[:, None])

@@ -21,7 +21,7 @@ from akalls.base._weights import ClassWeights
 from akalls.margin._band import SAMPLE_SIZE, Hyperplanes, thinned
 from akalls.margin._robust.encoding import LinearEncoding
 from akalls.margin._robust.features import Features
-from akalls.margin._robust.finishing import Labels, finish, judge_line
+from akalls.margin._robust.finishing import LEAST_OF_A_CLASS, Labels, finish, judge_line
 from akalls.margin._robust.noise_models import NoiseModel, OneClass, refit, suspicion, weighted, widened
 from akalls.margin._robust.probit import Probit, with_ones
 from akalls.margin._robust.softmax import Softmax
@@ -115,8 +115,8 @@ class PoolBand:
         # Uniform labels help a rough line and a flat boundary. A fine line they only pull askew.
         if isinstance(last, Probit) and not belief.curved and (rough or last.offset):
             labels = labels.all_fitted()
-        model = self._fit(last, labels, tune=True)
-        return finish(model, self.features, labels, self._placed_sample, self._weights.of(answers.classes))
+        model, weigh = self._fit(last, labels, tune=True), self._weights.of(answers.classes)
+        return finish(model, self.features, labels, self._placed_sample, weigh, pool=True)
 
     def prior(self) -> PoolBelief:
         return PoolBelief(OneClass(), (), _SETTINGS.least_uniform)
@@ -227,7 +227,7 @@ class PoolBand:
         drawn, each = self._drawn(answers), np.arange(len(answers.rows))
         uniform, fitted = np.isin(each, drawn), ~np.isin(each, drawn[_SETTINGS.uniform_in_fit :])
         fitted |= bool(self._weights)  # too few labels are of a rare class to spare any
-        fitted[np.unique(answers.codes, return_index=True)[1]] = True  # every class keeps its first label
+        fitted |= _earlier_of_its_class(answers.codes) < LEAST_OF_A_CLASS
         named = answers.codes != DONT_KNOW
         return Labels(self._Z(answers.rows[named]), answers.codes[named], fitted[named], uniform[named])
 
@@ -241,6 +241,12 @@ class PoolBand:
 
     def _Z(self, rows: np.ndarray) -> Matrix:
         return self.features(self.matrix(rows))
+
+
+def _earlier_of_its_class(codes: np.ndarray) -> np.ndarray:
+    """For each answer, how many before it are the same."""
+    order = np.argsort(codes, kind="stable")
+    return np.argsort(order) - np.searchsorted(codes[order], codes)
 
 
 def _classes_remain(answers: Answers) -> bool:

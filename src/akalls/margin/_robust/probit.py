@@ -84,6 +84,24 @@ class Probit:
             scores = scores - self.centre * np.sqrt(1 + variance)
         return np.abs(np.abs(scores) - self.offset), variance
 
+    def refitted(
+        self,
+        priors: np.ndarray,
+        Z: np.ndarray,
+        scale: float,
+        match: Callable[[np.ndarray, np.ndarray], Sites],
+    ) -> np.ndarray:
+        """The mean of w under another likelihood, which reads the scores times `scale`.
+
+        `match` gives the fitted rows' sites from the left-out means and variances of their noisy scores.
+        """
+        Z, precision = with_ones(Z), np.linalg.inv(np.tensordot(scale**2 * self.amplitudes, priors, 1))
+        sites = Sites(self.sites.precision / scale**2, self.sites.target * scale)
+        for _ in range(_TUNING_SWEEPS):
+            scores, variance = _without_own_site(*_moments(Z, *_posterior(precision, Z, sites)), sites)
+            sites = sites.towards(match(scores, variance + 1))
+        return _posterior(precision, Z, sites)[0] / scale
+
     @classmethod
     def fit(cls, last: object, priors: np.ndarray, Z: np.ndarray, codes: np.ndarray, tune: bool) -> "Probit":
         Z, signs = with_ones(Z), 2.0 * codes - 1

@@ -99,15 +99,9 @@ class StreamBand(BandLearner):
             features = Features(self.sample.rows(), self.answered(), self._encoding)
         with one_blas_thread():
             used = self.in_force()
-            labels = Labels(
-                features(self.answered()[used]),
-                self.codes[used],
-                np.ones(len(used), bool),
-                self.uniform[used],
-            )
-            planes = finish(
-                self._refit(features), features, labels, features(self.sample.rows()), self._weigh
-            )
+            Z, sample = features(self.answered()[used]), features(self.sample.rows())
+            labels = Labels(Z, self.codes[used], np.ones(len(used), bool), self.uniform[used])
+            planes = finish(self._refit(features), features, labels, sample, self._weigh, pool=False)
         return with_featureless_scores(planes, self.sample.rows(), self.answered(), self.codes)
 
     def _units_are_stale(self) -> bool:

@@ -263,3 +263,18 @@ def test_numpy_integers_are_parameters_like_any(model, kind):
     expected = clone(model).set_params(**numbers).fit(X, Y).queried_
     model.set_params(**{name: kind(value) for name, value in numbers.items()})
     assert model.fit(X, Y).queried_.tolist() == expected.tolist()
+
+
+def test_known_labels_need_no_oracle_when_nothing_may_be_asked(model):
+    known = dict(enumerate(Y[:60]))
+    with pytest.raises(ValueError, match="set the budget to 0"):
+        model.fit(X, known=known)
+    assert model.set_params(budget=0).fit(X, known=known).score(X, Y) > 0.8
+    assert (model.answers_, model.n_labels_) == (known, 0)
+
+
+@pytest.mark.parametrize("name", ["AdaptiveMargin", "RobustMargin"])
+@pytest.mark.parametrize("attribute", ["coef_", "intercept_", "epochs_"])
+def test_results_of_an_unfitted_learner_say_so(name, attribute):
+    with pytest.raises(NotFittedError):
+        getattr(getattr(akalls, name)(), attribute)

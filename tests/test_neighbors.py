@@ -78,3 +78,8 @@ def test_within_is_the_union_of_closed_balls(X, build, squared_radii):
     points, radii = np.array([X[0], X[-1] + 1]), np.sqrt(squared_radii)
     expected = (((X - points[:, None]) ** 2).sum(axis=2) <= np.c_[squared_radii]).any(axis=0)
     assert build(X).within(points, radii).tolist() == expected.tolist()
+
+
+def test_one_radius_serves_all_balls():
+    index = NeighborIndex(np.arange(6.0)[:, None])
+    assert index.within([[0.0], [5.0]], 1).tolist() == [True, True, False, False, True, True]

@@ -88,3 +88,15 @@ def test_rates():
     assert (problems.margin_active_rate(2), problems.margin_passive_rate(2)) == (1, 2 / 3)
     with pytest.raises(ValueError, match="cannot cross"):
         SmoothBall(alpha=1, beta=2)
+
+
+@pytest.mark.parametrize("names", [(-1, 1), ("no", "yes")])
+def test_a_classifier_with_other_labels_is_refused(names):
+    with pytest.raises(ValueError, match="must predict 0 or 1"):
+        Example52().excess_risk(lambda X: np.where(X[:, 0] > 0, *names), n_points=16)
+
+
+@pytest.mark.parametrize("rate", [problems.active_rate, problems.passive_rate])
+def test_rates_refuse_what_is_no_smoothness(rate):
+    with pytest.raises(ValueError, match="alpha must be"):
+        rate(-1, 1, 2)

@@ -5,14 +5,14 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import Recorder, blobs
-from skactiveml import pool
-from skactiveml.classifier import MixtureModelClassifier, ParzenWindowClassifier, SklearnClassifier
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.mixture import GaussianMixture
+from sklearn.multiclass import OutputCodeClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -22,7 +22,7 @@ import akalls
 from akalls import AKALLS, Campaign, Distilled, KernelAKALLS, RobustMargin, label_pool
 from akalls.base import Answers, check_learner
 from akalls.experiments import compare
-from akalls.strategies import FromSkactiveml, MarginSampling, Passive, Strategy
+from akalls.strategies import MarginSampling, Passive, Strategy
 
 X, Y = blobs(300, apart=4)
 WORDS = np.array(["no", "yes"])[Y]
@@ -115,7 +115,6 @@ def test_label_pool_takes_a_model_without_probabilities():
     [
         *(getattr(akalls, name)() for name in ("AKALLS", "AdaptiveMargin", "KernelAKALLS", "RobustMargin")),
         MarginSampling(LogisticRegression()),
-        FromSkactiveml(pool.Badge(), LogisticRegression()),
         Distilled(RobustMargin(), LogisticRegression()),
     ],
     ids=lambda learner: type(learner).__name__,
@@ -172,67 +171,37 @@ def test_distilled_keeps_the_labels_when_the_estimator_fails():
     assert list(caught.value.answers) == list(model.answers_) == oracle.asked
 
 
-ANY_MODEL = [
-    *(
-        pool.RandomSampling,
-        pool.CoreSet,
-        pool.TypiClust,
-        pool.ProbCover,
-        pool.MaxHerding,
-        pool.GreedySamplingX,
-    ),
-    *(
-        pool.UncertaintySampling,
-        pool.QueryByCommittee,
-        pool.BatchBALD,
-        pool.GreedyBALD,
-        pool.DiscriminativeAL,
-    ),
-    *(pool.Clue, pool.DropQuery, pool.Badge, pool.ContrastiveAL, pool.Falcun),
-]
-SKACTIVEML = [
-    *((strategy(), LogisticRegression()) for strategy in ANY_MODEL),
-    (pool.EpistemicUncertaintySampling(), ParzenWindowClassifier()),
-    (pool.ProbabilisticAL(), ParzenWindowClassifier()),
-    (pool.MonteCarloEER(), ParzenWindowClassifier()),
-    (pool.ValueOfInformationEER(), ParzenWindowClassifier()),
-    (pool.FourDs(), MixtureModelClassifier(GaussianMixture(2, random_state=0))),
-    (pool.QueryByCommittee(), RandomForestClassifier(5)),
-    (pool.Quire(classes=["no", "yes"]), LogisticRegression()),
-    (pool.CostEmbeddingAL(classes=["no", "yes"]), LogisticRegression()),
-    (pool.SubSamplingWrapper(pool.UncertaintySampling(), max_candidates=0.5), LogisticRegression()),
-]
-
-
-@pytest.mark.filterwarnings("ignore:::skactiveml")
-@pytest.mark.parametrize(("strategy", "estimator"), SKACTIVEML, ids=lambda value: type(value).__name__)
-def test_each_strategy_of_scikit_activeml(strategy, estimator):
-    model = FromSkactiveml(strategy, estimator, 15, batch_size=5, random_state=0)
-    model.fit(X[:40], oracle=Recorder(WORDS))
-    assert (model.n_labels_, model.score(X, WORDS) > 0.8) == (15, True)
-
-
-def test_it_asks_what_scikit_activeml_would():
-    strategy = pool.UncertaintySampling(method="entropy")
-    asked = (
-        FromSkactiveml(strategy, LogisticRegression(), 20, batch_size=10, random_state=0).fit(X, Y).queried_
-    )
-    y = np.where(np.isin(np.arange(300), asked[:10]), Y, np.nan)
-    theirs = strategy.query(X, y, SklearnClassifier(LogisticRegression(), classes=[0, 1]), batch_size=10)
-    assert asked[10:].tolist() == theirs.tolist()
-
-
-@pytest.mark.parametrize("strategy", [pool.FourDs(), pool.GreedySamplingTarget(), Passive(SVC())])
-def test_a_strategy_that_cannot_run_costs_no_label(strategy):
-    oracle = Recorder(Y)
-    with pytest.raises(TypeError):
-        FromSkactiveml(strategy, LogisticRegression()).fit(X, oracle=oracle)
-    assert not oracle.batches
-
-
 def test_a_model_of_early_answers_knows_only_their_classes():
     learner = MarginSampling(LogisticRegression())
     proposer = learner.make_proposer(learner.check_rows(X, reset=True), 0)
     rows = np.r_[np.flatnonzero(Y == 0)[:5], np.flatnonzero(Y == 1)[:5]]
     learner.fit_answers(proposer, Answers(rows, Y[rows], ("a", "b", "named later")))
     assert learner.code_probabilities(X[rows]).argmax(axis=1).tolist() == Y[rows].tolist()
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(15), QuadraticDiscriminantAnalysis()])
+def test_questions_stay_random_while_the_labels_are_too_few_for_the_estimator(estimator):
+    rows, y = blobs(300, d=8, apart=4)
+    with pytest.warns(UserWarning, match="cannot be used on the labels so far"):
+        model = MarginSampling(estimator, 40, batch_size=5, random_state=0).fit(rows, y)
+    random = Passive(estimator, 40, random_state=0).fit(rows, y)
+    assert model.queried_[:15].tolist() == random.queried_[:15].tolist()
+    assert model.queried_[35:].tolist() != random.queried_[35:].tolist()
+
+
+def test_an_estimator_with_a_bad_parameter_is_not_waited_for():
+    with pytest.raises(ValueError, match="'max_iter' parameter") as caught:
+        MarginSampling(LogisticRegression(max_iter=-1), batch_size=10, random_state=0).fit(X, Y)
+    assert len(caught.value.answers) == 10
+
+
+def test_margin_sampling_refuses_an_estimator_without_scores_before_any_label():
+    with pytest.raises(TypeError, match="OutputCodeClassifier has neither"):
+        MarginSampling(OutputCodeClassifier(SVC())).fit(X, oracle=(oracle := Recorder(Y)))
+    assert not oracle.batches
+
+
+def test_distilled_takes_ids_that_can_be_read_only_once():
+    model = Distilled(RobustMargin(20, random_state=0), SVC()).fit(X, Y, ids=map(str, range(300)))
+    assert model.answers_ == {name: Y[int(name)] for name in model.queried_}
+    assert model.score(X, Y) > 0.9

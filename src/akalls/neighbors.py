@@ -24,15 +24,20 @@ def _tree_wins(n_rows: int, n_features: int) -> bool:
 
 
 class NeighborIndex:
-    """A KD-tree for few features, and blocked brute force for many or for sparse rows.
+    """Finds the rows nearest to any point, exactly, with ties in order of row number.
 
-    Both only nominate candidates. One formula then measures them, so the two give the same answers.
+    It uses a KD-tree for few features, and blocked brute force for many or for sparse rows. Both only
+    nominate candidates. One formula then measures them, so the two give the same answers.
 
     Parameters
     ----------
     X : array or sparse matrix of shape (n_rows, n_features)
-    method : {"auto", "tree", "brute"}
+        The rows to search.
+    method : {"auto", "tree", "brute"}, default="auto"
+        How to search. It changes only the speed.
 
+    Examples
+    --------
     >>> index = NeighborIndex([[0.0], [2.0], [1.0], [1.0]])
     >>> index.around([0.0]).first(3)
     array([0, 2, 3])
@@ -51,7 +56,15 @@ class NeighborIndex:
         self._search = _Tree(self.X) if method == "tree" else _Brute(self.X)
 
     def query(self, points: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The distances and row numbers of each point's k nearest rows, both of shape (n_points, k)."""
+        """The distances and row numbers of each point's k nearest rows, both of shape (n_points, k).
+
+        Parameters
+        ----------
+        points : array or sparse matrix of shape (n_points, n_features)
+            The points to search from.
+        k : int
+            How many neighbours, at most the number of rows.
+        """
         check_count("k", k, high=self.n_rows)
         points = self._as_points(points)
         distances, rows = np.empty((points.shape[0], k)), np.empty((points.shape[0], k), dtype=np.intp)
@@ -71,23 +84,54 @@ class NeighborIndex:
         return distances, rows
 
     def around(self, point: Any) -> "Neighbors":
-        """One point's neighbours, found as they are needed."""
+        """One point's `Neighbors`, which are found as they are needed.
+
+        Parameters
+        ----------
+        point : array of shape (n_features,)
+            The point to search from.
+        """
         return self.around_each(point)[0]
 
     def around_each(self, points: Any, k: int = _FIRST_SEARCH) -> list["Neighbors"]:
-        """The same for several points, which share their first search, for k neighbours each."""
+        """The `Neighbors` of each of several points, which is faster than one by one.
+
+        Parameters
+        ----------
+        points : array or sparse matrix of shape (n_points, n_features)
+            The points to search from.
+        k : int, default=64
+            How many neighbours of each to look up at once.
+        """
         points = self._as_points(points)
         found = zip(*self.query(points, min(self.n_rows, k)), strict=True)
         return [Neighbors(self, points, at, *nearest) for at, nearest in enumerate(found)]
 
     def distances(self, point: Any, rows: np.ndarray) -> np.ndarray:
-        """The distance from one point to each of some rows."""
+        """The distance from one point to each of some rows.
+
+        Parameters
+        ----------
+        point : array of shape (n_features,)
+            The point to measure from.
+        rows : array of int
+            Row numbers.
+        """
         return self._measure(self._in_own_format(self._as_points(point)), np.asarray(rows)[None])[0]
 
     def ball_mass(self, row: int, radius: Any, up_to: float = 1.0) -> np.ndarray:
         """The share of the other rows within each `radius` of a row, ties included.
 
         Counting stops past the share `up_to`, so a larger result is only a lower bound.
+
+        Parameters
+        ----------
+        row : int
+            The number of the row at the centre.
+        radius : float or array
+            One radius or several.
+        up_to : float, default=1
+            The largest share that matters.
         """
         others, radius = max(1, self.n_rows - 1), np.asarray(radius)
         most = min(self.n_rows, int(up_to * others) + 3)
@@ -97,8 +141,17 @@ class NeighborIndex:
         return (np.searchsorted(nearest, radius, side="right") - 1) / others
 
     def within(self, points: Any, radii: Any) -> np.ndarray:
-        """For each row, whether it lies in the closed ball of some point, each point having its radius."""
-        points, radii = self._as_points(points), np.asarray(radii)
+        """For each row, whether it lies in any of some closed balls.
+
+        Parameters
+        ----------
+        points : array or sparse matrix of shape (n_points, n_features)
+            The balls' centres.
+        radii : float or array of shape (n_points,)
+            Their radii.
+        """
+        points, radii = self._as_points(points), np.asarray(radii, dtype=float)
+        radii = np.broadcast_to(radii, points.shape[0])
         inside = np.zeros(self.n_rows, dtype=bool)
         for block in blocks(points.shape[0], 1 + _CELLS_PER_BLOCK // self._search.cells(_FIRST_SEARCH)):
             centres, reach = self._in_own_format(points[block]), radii[block]
@@ -128,7 +181,25 @@ class NeighborIndex:
 
 
 class Neighbors:
-    """A point's neighbours in order. The search is repeated, four times as wide, when they run out."""
+    """A point's neighbours in order, from `NeighborIndex.around`. More are looked up as they are needed.
+
+    Parameters
+    ----------
+    index : NeighborIndex
+        The rows to search.
+    points : array or sparse matrix of shape (n_points, n_features)
+        The points that shared the first search.
+    at : int
+        Which of them this is for.
+    distances, rows : ndarray
+        What that search found for it.
+
+    Examples
+    --------
+    >>> neighbors = NeighborIndex([[0.0], [5.0], [1.0]]).around([0.0])
+    >>> neighbors.first(2).tolist(), neighbors.distances(2).tolist()
+    ([0, 2], [0.0, 1.0])
+    """
 
     def __init__(
         self, index: NeighborIndex, points: Matrix, at: int, distances: np.ndarray, rows: np.ndarray
@@ -137,14 +208,26 @@ class Neighbors:
         self._distances, self._rows = distances, rows
 
     def first(self, k: int) -> np.ndarray:
-        """The row numbers of the k nearest, or of all rows if there are fewer."""
+        """The row numbers of the k nearest, or of all rows if there are fewer.
+
+        Parameters
+        ----------
+        k : int
+            How many neighbours.
+        """
         if len(self._rows) < min(k, self._index.n_rows):
             width = min(self._index.n_rows, max(k, 4 * len(self._rows)))
             (self._distances,), (self._rows,) = self._index.query(self._points[[self._at]], width)
         return self._rows[:k]
 
     def distances(self, k: int) -> np.ndarray:
-        """The distances of the k nearest."""
+        """The distances of the k nearest.
+
+        Parameters
+        ----------
+        k : int
+            How many neighbours.
+        """
         self.first(k)
         return self._distances[:k]
 

@@ -24,58 +24,178 @@ __all__ = [
 
 
 def active_rate(alpha: float, beta: float, d: int) -> float:
-    """The exponent r of the excess risk n^(−r) that Theorem 7.1 claims for AKALLS, given αβ ≤ d."""
+    """The r for which the `AKALLS` paper claims an excess risk of order n^(−r) after n questions.
+
+    This is its Theorem 7.1, which is stated for αβ ≤ d.
+
+    Parameters
+    ----------
+    alpha : float
+        The smoothness α, in (0, 1], as in `SmoothBall`.
+    beta : float
+        The noise exponent β, as in `SmoothBall`.
+    d : int
+        The number of features.
+
+    Examples
+    --------
+    >>> active_rate(alpha=1, beta=1, d=1)
+    1.0
+    """
+    alpha, beta, d = _checked_smoothness(alpha, beta, d)
     if alpha * beta > d:
         raise ValueError(f"The rate is stated for alpha * beta <= d, not for {alpha * beta:g} > {d}.")
     return alpha * (beta + 1) / (2 * alpha + d - alpha * beta)
 
 
 def passive_rate(alpha: float, beta: float, d: int) -> float:
-    """The minimax exponent with random labels, under the same assumptions."""
+    """The best r that n random labels can ensure, under the assumptions of `active_rate`.
+
+    Parameters
+    ----------
+    alpha : float
+        The smoothness α, in (0, 1], as in `SmoothBall`.
+    beta : float
+        The noise exponent β, as in `SmoothBall`.
+    d : int
+        The number of features.
+
+    Examples
+    --------
+    >>> passive_rate(alpha=1, beta=1, d=2)
+    0.5
+    """
+    alpha, beta, d = _checked_smoothness(alpha, beta, d)
     return alpha * (beta + 1) / (2 * alpha + d)
 
 
 def margin_active_rate(kappa: float) -> float:
-    """The talk's exponent κ / (2κ − 2) for half-spaces. At κ = 1 the fall is exponential."""
+    """The r for which `AdaptiveMargin`'s source gives an excess risk of order n^(−r) after n questions.
+
+    It is κ / (2κ − 2), and infinite at κ = 1, where the fall is exponential.
+
+    Parameters
+    ----------
+    kappa : float
+        The noise exponent κ, at least 1, as in `HalfSpace`.
+
+    Examples
+    --------
+    >>> margin_active_rate(1.5)
+    1.5
+    """
     return kappa / (2 * kappa - 2) if check_real("kappa", kappa, low=1, ends="[)") > 1 else np.inf
 
 
 def margin_passive_rate(kappa: float) -> float:
-    """The minimax exponent κ / (2κ − 1) for half-spaces with random labels."""
+    """The best r that n random labels can ensure for a straight boundary: κ / (2κ − 1).
+
+    Parameters
+    ----------
+    kappa : float
+        The noise exponent κ, at least 1, as in `HalfSpace`.
+
+    Examples
+    --------
+    >>> margin_passive_rate(1.5)
+    0.75
+    """
     return kappa / (2 * check_real("kappa", kappa, low=1, ends="[)") - 1)
 
 
 class Problem(ABC):
-    """A marginal distribution with a regression function η(x) = P(Y = 1 | x)."""
+    """A source of rows and labels for which the best classifier is known.
+
+    The label of a row x is 1 with the chance η(x), and else 0, so the best classifier says 1 where η ≥ ½.
+    Any other's excess risk is its error less that one's. A subclass sets `d`, the number of features, and
+    writes `eta` and `from_unit_cube`.
+
+    Examples
+    --------
+    >>> class Ramp(Problem):
+    ...     d = 1
+    ...     def eta(self, X):
+    ...         return X[:, 0]
+    ...     def from_unit_cube(self, U):
+    ...         return U
+    >>> round(Ramp().bayes_risk(), 3), round(Ramp().excess_risk(lambda X: X[:, 0] > 0.6), 3)
+    (0.25, 0.01)
+    """
 
     d: int
 
     @abstractmethod
     def eta(self, X: np.ndarray) -> np.ndarray:
-        """η at each row."""
+        """Each row's chance of the label 1.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, d)
+            The rows.
+        """
 
     @abstractmethod
     def from_unit_cube(self, U: np.ndarray) -> np.ndarray:
-        """Map uniform points of (0, 1)^d to the marginal."""
+        """Turn uniformly drawn points into rows of the problem's distribution.
+
+        Parameters
+        ----------
+        U : ndarray of shape (n_rows, d)
+            Numbers between 0 and 1.
+        """
 
     def sample(self, n: int, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """`n` independent rows and their labels, 0 or 1."""
+        """Independent rows and their labels, 0 or 1, as `X, y`.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        random_state : int, optional
+            The same seed gives the same sample.
+        """
         rng = np.random.default_rng(random_state)
-        X = self.from_unit_cube(rng.random((n, self.d)))
+        X = self.from_unit_cube(rng.random((check_count("n", n, low=0), self.d)))
         return X, (rng.random(n) < self.eta(X)).astype(int)
 
     def oracle(self, X: np.ndarray, **options: Any) -> Oracle:
-        """An oracle for the rows of X. The options are those of `oracles.simulated`."""
+        """An oracle that draws the labels of a pool.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, d)
+            The pool.
+        **options
+            Those of `oracles.simulated`, such as `random_state`.
+        """
         return simulated(self.eta, X, **options)
 
     def excess_risk(self, classifier: Any, n_points: int = 2**16) -> float:
-        """R(f) − R(f*) for a fitted classifier or a function of rows, by quasi-Monte Carlo."""
+        """A classifier's error less the least possible one, by quasi-Monte Carlo.
+
+        For a `HalfSpace` and a classifier with `coef_` and `intercept_`, it is exact.
+
+        Parameters
+        ----------
+        classifier : fitted classifier, or function of rows
+            It must predict 0 or 1.
+        n_points : int, default=65536
+            How many points to average over, rounded up to a power of 2.
+        """
         X = self._quadrature(n_points)
         eta, predicted = self.eta(X), getattr(classifier, "predict", classifier)(X)
+        if not np.isin(predicted, (0, 1)).all():
+            raise ValueError("The classifier must predict 0 or 1, as the problem's labels are.")
         return float(np.mean(np.abs(2 * eta - 1) * (np.ravel(predicted) != (eta >= 0.5))))
 
     def bayes_risk(self, n_points: int = 2**18) -> float:
-        """R(f*), the error that no classifier avoids, by quasi-Monte Carlo."""
+        """The error that no classifier avoids, by quasi-Monte Carlo.
+
+        Parameters
+        ----------
+        n_points : int, default=262144
+            How many points to average over, rounded up to a power of 2.
+        """
         return float(np.mean(0.5 - np.abs(self.eta(self._quadrature(n_points)) - 0.5)))
 
     def _quadrature(self, n_points: int) -> np.ndarray:
@@ -86,10 +206,17 @@ class Problem(ABC):
 
 @dataclass
 class Example52(Problem):
-    """The paper's Example 5.2: a standard normal marginal, with η = 1/3 but for a peak on [0, 1].
+    """Example 5.2 of the `AKALLS` paper: one Gaussian feature, with η = 1/3 but for a peak on [0, 1].
 
-    It is α-smooth, with β = 1 and d = 1.
+    Its noise exponent β is 1. See `Problem` for η.
 
+    Parameters
+    ----------
+    alpha : float, default=1
+        The smoothness α, in (0, 1]. The smaller it is, the narrower the peak.
+
+    Examples
+    --------
     >>> round(Example52().bayes_risk(), 4)
     0.318
     """
@@ -103,7 +230,7 @@ class Example52(Problem):
 
     @property
     def boundary(self) -> tuple[float, float]:
-        """The interval on which the Bayes classifier says 1."""
+        """The interval on which the best classifier says 1."""
         half_width = 0.75 ** (1 / self.alpha) / 2
         return 0.5 - half_width, 0.5 + half_width
 
@@ -116,11 +243,27 @@ class Example52(Problem):
 
 @dataclass
 class SmoothBall(Problem):
-    """A spherical boundary with smoothness exactly α and noise exponent exactly β.
+    """A spherical boundary with smoothness exactly α and noise exponent exactly β, for testing `AKALLS`.
 
-    |η − ½| grows as the distance to the sphere to the power 1/β, and has a cusp of order α on each
-    side. η is constant far away, so (H2) holds in the Gaussian's tails too. The uniform marginal
-    is on [−1, 1]^d. An α-smooth η can cross ½ only if αβ ≤ 1.
+    The gap between η and ½ grows as the distance to the sphere to the power 1/β, and has a cusp of order α
+    on each side. Far away η is constant, so it is as smooth in a Gaussian's tails. See `Problem` for η.
+
+    Parameters
+    ----------
+    alpha : float, default=1
+        The smoothness α, in (0, 1]. The smaller it is, the sharper the cusps.
+    beta : float, default=1
+        The noise exponent β. The larger it is, the fewer rows have labels that are nearly coin tosses.
+        An α-smooth η can cross ½ only if αβ ≤ 1.
+    d : int, default=2
+        The number of features.
+    marginal : {"uniform", "gaussian"}, default="uniform"
+        How the rows are drawn: uniformly from the cube [−1, 1]^d, or from a standard Gaussian.
+
+    Examples
+    --------
+    >>> SmoothBall().eta(np.array([[0.0, 0.0], [1.0, 1.0]])).tolist()
+    [1.0, 0.0]
     """
 
     alpha: float = 1.0
@@ -129,7 +272,8 @@ class SmoothBall(Problem):
     marginal: Literal["uniform", "gaussian"] = "uniform"
 
     def __post_init__(self) -> None:
-        _check_space(self.d, self.marginal, ("uniform", "gaussian"))
+        check_count("d", self.d)
+        _check_marginal(self.marginal, ("uniform", "gaussian"))
         if check_real("alpha", self.alpha, high=1, ends="(]") * check_real("beta", self.beta) > 1:
             raise ValueError("alpha * beta must be at most 1: otherwise eta cannot cross 1/2.")
 
@@ -145,10 +289,25 @@ class SmoothBall(Problem):
 
 @dataclass
 class HalfSpace(Problem):
-    """A boundary through the origin with Tsybakov exponent κ, on the unit ball or the Gaussian.
+    """A straight boundary through the origin, with labels that grow noisier towards it.
 
-    With m the distance to the boundary in standard deviations, |η − ½| = `strength` min(1, m)^(κ − 1).
+    At m standard deviations from the boundary, the gap between η and ½ is strength × min(1, m)^(κ − 1).
+    This is Tsybakov's noise condition. See `Problem` for η.
 
+    Parameters
+    ----------
+    kappa : float, default=2
+        The noise exponent κ, at least 1. At 1 the noise is the same everywhere. The larger it is, the wider
+        the zone in which labels are nearly coin tosses.
+    d : int, default=10
+        The number of features, at least 2.
+    marginal : {"ball", "gaussian"}, default="ball"
+        How the rows are drawn: uniformly from the unit ball, or from a standard Gaussian.
+    strength : float, default=0.45
+        The largest gap, in (0, ½]. Far from the boundary, a label is wrong with the chance ½ less this.
+
+    Examples
+    --------
     >>> round(HalfSpace(kappa=1, d=2, strength=0.5).linear_excess_risk([1, 0]), 4)  # 45° off
     0.25
     """
@@ -159,13 +318,14 @@ class HalfSpace(Problem):
     strength: float = 0.45
 
     def __post_init__(self) -> None:
-        _check_space(check_count("d", self.d, low=2), self.marginal, ("ball", "gaussian"))
+        check_count("d", self.d, low=2)
+        _check_marginal(self.marginal, ("ball", "gaussian"))
         check_real("kappa", self.kappa, low=1, ends="[)")
         check_real("strength", self.strength, high=0.5, ends="(]")
 
     @property
     def direction(self) -> np.ndarray:
-        """w*, the unit normal of the Bayes boundary."""
+        """The unit normal of the best boundary."""
         return np.full(self.d, self.d**-0.5)
 
     def eta(self, X: np.ndarray) -> np.ndarray:
@@ -180,13 +340,20 @@ class HalfSpace(Problem):
         return X
 
     def excess_risk(self, classifier: Any, n_points: int = 2**16) -> float:
-        """Exact for a classifier with `coef_` and `intercept_`, otherwise by quasi-Monte Carlo."""
         if np.any(getattr(classifier, "coef_", 0)):
             return self.linear_excess_risk(classifier.coef_, float(np.ravel(classifier.intercept_)[0]))
         return super().excess_risk(classifier, n_points)
 
     def linear_excess_risk(self, coef: Any, intercept: float = 0.0) -> float:
-        """The excess risk of sign(coef · x + intercept), as a one-dimensional integral along w*."""
+        """The excess risk of saying 1 where coef · x + intercept > 0, as an integral along `direction`.
+
+        Parameters
+        ----------
+        coef : array of shape (d,)
+            The weights.
+        intercept : float, default=0
+            The constant.
+        """
         w = np.ravel(coef)
         along = w @ self.direction
         across = max(float(np.linalg.norm(w - along * self.direction)), 1e-15)
@@ -205,7 +372,10 @@ class HalfSpace(Problem):
         return self.strength * np.minimum(1, np.abs(along) / spread) ** (self.kappa - 1)
 
 
-def _check_space(d: int, marginal: str, marginals: tuple[str, ...]) -> None:
-    check_count("d", d)
+def _checked_smoothness(alpha: float, beta: float, d: int) -> tuple[float, float, int]:
+    return check_real("alpha", alpha), check_real("beta", beta, ends="[)"), check_count("d", d)
+
+
+def _check_marginal(marginal: str, marginals: tuple[str, ...]) -> None:
     if marginal not in marginals:
         raise ValueError(f"marginal must be one of {marginals}, not {marginal!r}.")

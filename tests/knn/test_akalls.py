@@ -159,3 +159,12 @@ def test_the_classifier_is_1nn_on_the_inferred_labels():
 def test_the_defaults_learn_a_noisy_boundary(bound):
     problem = SmoothBall()
     assert problem.excess_risk(AKALLS(800, bound=bound, random_state=0).fit(*problem.sample(5000, 0))) < 0.03
+
+
+@pytest.mark.parametrize("row", [-1, 10])
+def test_the_subroutines_refuse_a_row_outside_the_pool(row):
+    pool = np.arange(10.0)[:, None]
+    with pytest.raises(ValueError, match=r"^row "):
+        confident_adapt(pool, row, lambda ids: ids % 2, budget=5, delta=0.1)
+    with pytest.raises(ValueError, match=r"^row "):
+        reliable(pool, row, [2], [0.3], alpha=1)

@@ -181,3 +181,17 @@ def test_the_defaults_find_a_boundary_off_the_origin_in_unscaled_features():
     X = np.random.default_rng(0).normal(size=(20_000, 3))
     y, X = X[:, 0] + X[:, 1] > 1.5, X * [1, 1e4, 1e-3] + [0, 1e9, 0]
     assert AdaptiveMargin(400, random_state=0).fit(X, y).score(X, y) > 0.99
+
+
+def test_the_search_refuses_labels_that_are_no_signs():
+    with pytest.raises(ValueError, match="signs must be -1 or 1"):
+        minimise_in_cone(np.eye(2), [0, 1], [1, 0], np.pi)
+
+
+def test_after_a_third_class_a_stream_keeps_its_answers_and_names_the_cause():
+    rows, model = np.arange(30.0)[:, None], AdaptiveMargin(20)
+    with pytest.raises(ValueError, match="Only binary"):
+        model.partial_fit(rows, oracle=lambda ids: ids % 3)
+    assert model.answers_ == {0: 0, 1: 1, 2: 2}
+    with pytest.raises(ValueError, match="Only binary"):
+        model.decision_function(rows)

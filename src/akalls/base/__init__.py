@@ -1,4 +1,4 @@
-"""The contract that every learner keeps, and the loop that asks. docs/extending.md shows their use."""
+"""Base classes and checks for writing a learner of your own."""
 
 from akalls._labelling.answers import Answers
 from akalls._labelling.ledger import Ledger

@@ -43,7 +43,8 @@ def check_learner(learner: Any) -> None:
 
     Parameters
     ----------
-    learner : an active classifier, alone or in `Distilled`
+    learner : active classifier
+        It may be inside `Distilled`.
 
     Examples
     --------

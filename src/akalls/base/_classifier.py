@@ -32,7 +32,8 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A classifier that chooses which labels to buy.
 
     A subclass with a loop of its own writes `learn` and `predict_codes`. Most are better served by
-    `ProposingClassifier` or `strategies.Strategy`.
+    `ProposingClassifier` or `strategies.Strategy`. Hooks name rows by their positions in the pool, and
+    classes by codes, which count up from 0 in order of first appearance.
 
     Parameters
     ----------
@@ -49,7 +50,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The declared classes, or those of `y`, or those that the answers named. Guesses may add some.
-    queried_ : ndarray of shape (n_labels_,)
+    queried_ : ndarray
         The ids asked about, in order. Known labels are not among them.
     n_labels_ : int
         How many questions were asked, "don't know" included.
@@ -58,6 +59,18 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         `fit` fails, and can be passed back as `known=`.
     stop_reason_ : str
         "budget_spent", "pool_exhausted", "oracle_quit", or a reason that the learner documents.
+
+    Examples
+    --------
+    >>> class Majority(ActiveClassifier):
+    ...     def learn(self, pool, ledger, seed):
+    ...         self.code_ = np.bincount(ledger.buy(np.arange(self.budget))).argmax()
+    ...         return "budget_spent"
+    ...     def predict_codes(self, X):
+    ...         return np.full(len(X), self.code_)
+    >>> model = Majority(budget=3).fit(np.eye(4), ["ham", "spam", "spam", "ham"])
+    >>> model.queried_.tolist(), model.predict(np.eye(4)[:1]).tolist()
+    ([0, 1, 2], ['spam'])
     """
 
     __metadata_request__fit: ClassVar = dict.fromkeys(
@@ -98,10 +111,11 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             index holds other whole numbers needs them, unless only `y` is given.
         known : mapping, Series, or table with the columns "id" and "label", optional
             Rows already answered, which are free and never asked again. A blank label is no answer.
-            A column with a cell for each row of X will do too.
+            A column with a cell for each row of X will do too. With a budget of 0, they need no oracle.
         guesses : column of shape (n_rows,), or mapping from id, optional
             A cheap label for each row, as from rules or a language model, or None. They are a starting
-            belief that the answers correct, and never count as answers. See docs/guesses.md.
+            belief that the answers correct, and never count as answers. `AKALLS`, `KALLS`,
+            `AdaptiveMargin` and `MarginBased` take none.
         guess_confidence : column of shape (n_rows,), or mapping from id, optional
             How sure each guess is, on any scale on which higher is surer.
         """
@@ -109,7 +123,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             delattr(self, "stop_reason_")
         self.check_parameters()
         pool = self.check_rows(X, reset=True)
-        require_labels(y, oracle)
+        require_labels(self, y, oracle, known)
         ledger = open_ledger(self, X, y, oracle, ids, known)
         cheap, seed = read_guesses(guesses, guess_confidence, X, ledger), draw_seed(self.random_state)
         total = min(ledger.budget, ledger.ids.n_rows - ledger.n_known)
@@ -123,7 +137,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
                 if cheap is None:
                     reason = self.learn(pool, ledger, seed)
                 else:
-                    reason = self.learn_with_guesses(pool, ledger, seed, cheap)
+                    reason = self._learn_with_guesses(pool, ledger, seed, cheap)
             except BaseException:
                 self.answers_ = ledger.labels()
                 raise
@@ -131,7 +145,13 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row of X."""
+        """The class of each row of X.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         codes = self.predict_codes(self._check_queries(X))
         return self.classes_[self._columns[codes]]
 
@@ -140,9 +160,18 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Buy labels, set the fitted model and return the stop reason.
 
         On `StopLabelling`, finish with the labels in hand and return "oracle_quit".
+
+        Parameters
+        ----------
+        pool : array or sparse matrix
+            The rows, as `check_rows` returns them.
+        ledger : Ledger
+            Buys labels, and holds the budget and the known ones.
+        seed : int
+            The seed of every random draw.
         """
 
-    def learn_with_guesses(self, pool: Any, ledger: Ledger, seed: int, guesses: Guesses) -> str:
+    def _learn_with_guesses(self, pool: Any, ledger: Ledger, seed: int, guesses: Guesses) -> str:
         """Like `learn`. Only a `ProposingClassifier` can."""
         raise TypeError(
             f"{type(self).__name__} cannot use guesses. Leave them out, or use KernelAKALLS, RobustMargin "
@@ -151,10 +180,24 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     @abstractmethod
     def predict_codes(self, X: Any) -> np.ndarray:
-        """For each checked row, the code of its class, as the ledger numbers them."""
+        """The code of each row's class, as the ledger numbers them.
+
+        Parameters
+        ----------
+        X : array or sparse matrix
+            Rows, as `check_rows` returns them.
+        """
 
     def check_rows(self, X: Any, *, reset: bool) -> Any:
-        """X as the other hooks get it: a finite float array or CSR matrix. `reset` is true for the pool."""
+        """X as the other hooks get it: by default, a finite float array or CSR matrix.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+            Rows as the user gave them.
+        reset : bool
+            True for the pool, whose columns later rows must have.
+        """
         return check_features(self, X, reset=reset)
 
     def check_parameters(self) -> None:
@@ -162,13 +205,33 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         check_count("budget", self.budget, low=0, high=self.largest_budget)
 
     def check_classes(self, classes: list[Any]) -> None:
-        """Refuse classes that the learner cannot handle, as far as they are known before asking."""
+        """Refuse classes that the learner cannot handle.
+
+        Parameters
+        ----------
+        classes : list
+            Those that are known before asking. More may come.
+        """
 
     def check_declared_classes(self, classes: list[Any]) -> None:
-        """Refuse parameters that do not fit these classes, which are all that there are."""
+        """Refuse parameters that do not fit the classes.
+
+        Parameters
+        ----------
+        classes : list
+            All that there are. Unless the user lists them or passes `y`, this is not called.
+        """
 
     def close_ledger(self, ledger: Ledger, reason: str) -> None:
-        """Keep what users may see of the ledger. The oracle is never stored."""
+        """Set the fitted attributes that every learner has. The oracle is never stored.
+
+        Parameters
+        ----------
+        ledger : Ledger
+            The answers.
+        reason : str
+            The value of `stop_reason_`.
+        """
         self.classes_ = ledger.vocabulary.classes()
         self._columns = ledger.vocabulary.columns()
         self.answers_, self.queried_ = ledger.labels(), ledger.asked()
@@ -182,9 +245,16 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return self.check_rows(X, reset=False)
 
     def spread_over_classes(self, chances: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Probabilities for all of `classes_`, from those of the classes at `columns`, which labels named.
+        """Probabilities for all of `classes_`, from those of the classes that labels named.
 
         After n labels each other class gets 1 / (n + n_classes), by Laplace's rule of succession.
+
+        Parameters
+        ----------
+        chances : ndarray of shape (n_rows, n_named)
+            The probabilities of the classes that labels named.
+        columns : ndarray of shape (n_named,)
+            Where those classes stand in `classes_`.
         """
         n_unseen, unseen = len(self.classes_) - len(columns), self._unseen_chance()
         table = np.full((len(chances), len(self.classes_)), unseen)
@@ -203,11 +273,11 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return tags
 
 
-def require_labels(y: Any, oracle: Oracle | None) -> None:
-    if y is None and oracle is None:
+def require_labels(learner: ActiveClassifier, y: Any, oracle: Oracle | None, known: Any = None) -> None:
+    if y is None and oracle is None and (known is None or learner.budget):
         raise ValueError(
             "Without an oracle, the learner requires y to be passed, but the target y is None. "
-            "Call fit(X, oracle=ask) or fit(X, y)."
+            "Call fit(X, oracle=ask) or fit(X, y). To learn from known= alone, set the budget to 0."
         )
 
 

@@ -27,14 +27,32 @@ BATCH_GROWTH = 12  # an automatic batch adds a twelfth to the answers, which cos
 
 
 class Proposer(Protocol):
-    """A learner bound to one pool and one seed.
+    """What chooses a learner's next questions, for one pool and one seed.
 
     A proposal is a pure function of the pool, the seed and the arguments. Whatever a proposer
     keeps between calls is a cache, which it must check against the answers that it is given.
+
+    Examples
+    --------
+    >>> class InOrder:
+    ...     def propose(self, answers, pending, n):
+    ...         return np.setdiff1d(np.arange(100), np.r_[answers.rows, pending])[:n]
+    >>> InOrder().propose(Answers(np.array([0, 2]), np.array([0, 1])), np.array([1]), 2).tolist()
+    [3, 4]
     """
 
     def propose(self, answers: Answers, pending: np.ndarray, n: int) -> np.ndarray:
-        """The positions of `n` distinct rows that are neither answered nor pending. That many exist."""
+        """The positions of distinct rows that are neither answered nor pending.
+
+        Parameters
+        ----------
+        answers : Answers
+            The answers so far, in asking order.
+        pending : ndarray
+            The positions of rows that await their answer.
+        n : int
+            How many rows to give. That many exist.
+        """
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,13 +64,32 @@ class ProposingClassifier(ActiveClassifier):
 
     Parameters
     ----------
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
     batch_size : int, optional
         Questions per call of the oracle. By default it grows with the labels in hand.
 
-    Attributes
-    ----------
-    guess_accuracy_ : dict
-        After a fit with guesses, how often each is right.
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> class Shares(ProposingClassifier):
+    ...     def make_proposer(self, pool, seed):
+    ...         def in_order(answers, pending, n):
+    ...             return np.setdiff1d(np.arange(len(pool)), np.r_[answers.rows, pending])[:n]
+    ...         return SimpleNamespace(propose=in_order)
+    ...     def fit_answers(self, proposer, answers):
+    ...         self.counts_ = np.bincount(answers.labelled().codes)
+    ...     def code_probabilities(self, X):
+    ...         return np.tile(self.counts_ / self.counts_.sum(), (len(X), 1))
+    >>> model = Shares(budget=4).fit(np.eye(5), ["spam", "ham", "ham", "ham", "spam"])
+    >>> model.predict_proba(np.eye(5)[:1]).tolist()
+    [[0.75, 0.25]]
     """
 
     batch_size: int | None = None
@@ -61,21 +98,42 @@ class ProposingClassifier(ActiveClassifier):
 
     @abstractmethod
     def make_proposer(self, pool: Any, seed: int) -> Proposer:
-        """Bind the learner to a checked pool."""
+        """The `Proposer` for a pool.
+
+        Parameters
+        ----------
+        pool : array or sparse matrix
+            The rows, as `check_rows` returns them.
+        seed : int
+            The seed of every random draw.
+        """
 
     @abstractmethod
     def fit_answers(self, proposer: Any, answers: Answers) -> None:
-        """Set the fitted model from answers that hold at least one label. It must not keep the pool."""
+        """Set the fitted model. It must not keep the pool.
+
+        Parameters
+        ----------
+        proposer : Proposer
+            The result of `make_proposer`.
+        answers : Answers
+            They hold at least one label.
+        """
 
     @abstractmethod
     def code_probabilities(self, X: Any) -> np.ndarray:
-        """For each checked row, the probability of each class code that the answers hold."""
+        """For each row, the probability of each class code that the answers hold.
+
+        Parameters
+        ----------
+        X : array or sparse matrix
+            Rows, as `check_rows` returns them.
+        """
 
     def predict_codes(self, X: Any) -> np.ndarray:
         return self.code_probabilities(X).argmax(axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row of X."""
         if (blend := self._blend) is None:
             return super().predict(X)
         X = self._check_queries(X)
@@ -84,7 +142,13 @@ class ProposingClassifier(ActiveClassifier):
         return self.classes_[np.searchsorted(self.classes_, blend.labels)[best]]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, of shape (n_rows, n_classes)."""
+        """For each row, the probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         by_code = self.code_probabilities(X := self._check_queries(X))
         if (blend := self._blend) is None:
             return self.spread_over_classes(by_code, self._columns)
@@ -105,15 +169,27 @@ class ProposingClassifier(ActiveClassifier):
 
     @property
     def uses_guesses(self) -> bool:
-        """Whether `predict` and `predict_proba` hold more than the learner's own model of the answers."""
+        """Whether `predict` and `predict_proba` draw on guesses, besides the model of the answers."""
         return self._blend is not None
 
     def class_weights(self) -> ClassWeights:
-        """What an error on each class costs, which is the same unless the learner has a `class_weight`."""
+        """What an error on each class costs: the same, unless the learner has a `class_weight`."""
         return ClassWeights(getattr(self, "class_weight", None))
 
     def own_model(self, proposer: Any, pool: Any, answers: Answers) -> Callable[[np.ndarray], np.ndarray]:
-        """From positions in the pool to the `code_probabilities` of a copy fitted on these answers."""
+        """A function from positions in the pool to the `code_probabilities` of a copy of the learner.
+
+        A fit with guesses calls it often, so a learner may override it with something faster.
+
+        Parameters
+        ----------
+        proposer : Proposer
+            The result of `make_proposer`.
+        pool : array or sparse matrix
+            The rows, as `check_rows` returns them.
+        answers : Answers
+            What the copy is fitted on.
+        """
         other = copy(self)
         other.fit_answers(proposer, answers)
         other._columns = np.arange(answers.n_classes)
@@ -126,7 +202,13 @@ class ProposingClassifier(ActiveClassifier):
             self._columns = np.searchsorted(self.classes_, ledger.vocabulary.seen)
 
     def next_batch_size(self, n_answers: int) -> int:
-        """How many questions to ask at once, after this many."""
+        """How many questions to ask at once.
+
+        Parameters
+        ----------
+        n_answers : int
+            The questions so far.
+        """
         return int(self.batch_size or max(FIRST_BATCH - n_answers, n_answers // BATCH_GROWTH, 1))
 
     def check_parameters(self) -> None:
@@ -135,9 +217,9 @@ class ProposingClassifier(ActiveClassifier):
             check_count("batch_size", self.batch_size)
 
     def learn(self, pool: Any, ledger: Ledger, seed: int) -> str:
-        return self.learn_with_guesses(pool, ledger, seed, None)
+        return self._learn_with_guesses(pool, ledger, seed, None)
 
-    def learn_with_guesses(self, pool: Any, ledger: Ledger, seed: int, guesses: Guesses | None) -> str:
+    def _learn_with_guesses(self, pool: Any, ledger: Ledger, seed: int, guesses: Guesses | None) -> str:
         loop = AskingLoop(self, pool, seed, guesses)
         try:
             reason = loop.spend(ledger)

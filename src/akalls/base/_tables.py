@@ -28,7 +28,7 @@ class TableClassifier(ProposingClassifier):
 
     @property
     def columns_(self) -> dict[Any, Column]:
-        """Name, or position -> how the column was read and how much it matters."""
+        """For each column's name or position, a `Column`: how it was read, and how much it matters."""
         check_is_fitted(self)
         reader = self._reader
         weights: np.ndarray = np.zeros(self.n_features_in_)

@@ -65,6 +65,16 @@ class ClassWeights:
         if len(named) == len(classes) > 1 and not any(named.values()):
             raise ValueError("class_weight gives every class a weight of 0.")
 
+    def warn_if_unused(self, vocabulary: Vocabulary) -> None:
+        """Where nobody listed the classes, a key that names none shows only once labels are paid for."""
+        if len(vocabulary.seen) > 1 and not vocabulary.declared:
+            try:
+                self.check(vocabulary.seen)
+            except ValueError as error:
+                warnings.warn(
+                    f"{error} If that class is still to come, list all classes in classes=.", stacklevel=2
+                )
+
     def _match(self, classes: Sequence[Any]) -> tuple[dict[Any, float], list[Any]]:
         """The weight of each class that a key names, and the other keys."""
         if not self._given or not len(classes):
@@ -114,14 +124,4 @@ class WeightedClassifier(ActiveClassifier):
 
     def close_ledger(self, ledger: Ledger, reason: str) -> None:
         super().close_ledger(ledger, reason)
-        self.warn_of_unused_weights(ledger.vocabulary)
-
-    def warn_of_unused_weights(self, vocabulary: Vocabulary) -> None:
-        """Where nobody listed the classes, a key that names none shows only once labels are paid for."""
-        if len(vocabulary.seen) > 1 and not vocabulary.declared:
-            try:
-                ClassWeights(self.class_weight).check(vocabulary.seen)
-            except ValueError as error:
-                warnings.warn(
-                    f"{error} If that class is still to come, list all classes in classes=.", stacklevel=2
-                )
+        ClassWeights(self.class_weight).warn_if_unused(ledger.vocabulary)

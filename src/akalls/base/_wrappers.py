@@ -20,11 +20,29 @@ class LearnerWrapper(ABC):
 
     @abstractmethod
     def check_pool(self, X: Any) -> Any:
-        """Refuse a pool or parameters that would fail after the labels are bought."""
+        """Refuse a pool or parameters that would fail after the labels are bought.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or texts
+            The pool.
+        """
 
     @abstractmethod
     def around(self, fitted_learner: Any, X: Any, ids: Any, seed: int) -> Any:
-        """Fit self from a copy of its learner that was fitted on the pool X, and return self."""
+        """Fit self from a learner that has its answers already, as a campaign does, and return self.
+
+        Parameters
+        ----------
+        fitted_learner : active classifier or Pipeline
+            A fitted copy of `learner`.
+        X : array, frame, sparse matrix or texts
+            The pool that it was fitted on.
+        ids : array or None
+            The rows' names, if they are not their positions.
+        seed : int
+            The seed of every random draw.
+        """
 
 
 class Unwrapped(NamedTuple):

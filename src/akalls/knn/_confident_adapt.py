@@ -18,22 +18,38 @@ EQUATION_3 = IteratedLogarithm()
 
 
 class Vote(NamedTuple):
-    """What ConfidentAdapt learned about one point."""
+    """The result of `confident_adapt`: what a point's neighbours say about its label.
+
+    Attributes
+    ----------
+    label : a class, or None
+        The class that most of them named. None if nobody voted.
+    neighbors : ndarray
+        The pool positions consulted, nearest first.
+    votes : int
+        How many of them gave a label.
+    margin : float
+        Half the gap between the top two classes' shares of the votes, from 0 for a tie to ½.
+    radius : float
+        How far chance may have moved the margin, by the bound.
+
+    Examples
+    --------
+    >>> pool = np.arange(100.0)[:, None]
+    >>> vote = confident_adapt(pool, 0, lambda ids: ids % 4 > 0, budget=80, delta=0.05)
+    >>> vote.label, vote.votes, vote.margin, vote.lower_bound < vote.margin
+    (True, 80, 0.25, True)
+    """
 
     label: Any
-    """Ŷ, the majority label. None if nobody voted."""
     neighbors: np.ndarray
-    """Q: the pool positions consulted, nearest first."""
     votes: int
-    """How many of them gave a label."""
     margin: float
-    """|η̂ − ½|. With more than two classes, half the gap between the top two shares."""
     radius: float
-    """b(δ, votes)."""
 
     @property
     def lower_bound(self) -> float:
-        """LB of Algorithm 1, line 27. It bounds the neighbourhood's average margin, not the point's own."""
+        """The margin less the radius. It bounds the neighbourhood's average margin, not the point's own."""
         return self.margin - self.radius
 
 
@@ -50,22 +66,35 @@ def confident_adapt(
     bound: Bound = EQUATION_3,
     cutoff: float = 2.0,
 ) -> Vote:
-    """Infer a pool row's label by asking its neighbours until their vote is clear (Algorithm 3).
+    """Infer a pool row's label by asking its neighbours until their vote is clear.
+
+    This is Algorithm 3 of the `AKALLS` paper.
 
     Parameters
     ----------
-    pool : NeighborIndex, or the rows to build one from
+    pool : NeighborIndex or array of shape (n_rows, n_features)
+        The rows. For many calls, build the index once.
     row : int
-        The position of X in the pool. X is its own first neighbour.
+        The point's position in the pool. It is its own first neighbour.
     oracle : callable
-        Gets pool positions. It is asked in batches that cannot overshoot the cut-off.
+        Gets pool positions and gives their labels. It is asked in batches that cannot overshoot the cut-off.
     budget : int
-        t, the most labels to ask for.
-    delta, epsilon, C, c : float
-        As in the paper. The last three only set the cap of equation 2.
-    bound, cutoff
-        The vote stops once its margin exceeds `cutoff` times the bound's radius.
+        The most labels to ask for.
+    delta : float
+        The chance that the bound fails, below 1/e.
+    epsilon, C, c : float
+        As in `AKALLS.published`. They only set a cap on the votes, which the defaults put out of reach.
+    bound : Bound, default=IteratedLogarithm()
+        Gives the radius: how far chance may move the margin of so many votes.
+    cutoff : float, default=2
+        The vote stops once its margin exceeds this many radii.
 
+    Returns
+    -------
+    Vote
+
+    Examples
+    --------
     >>> pool = np.arange(1000.0)[:, None]
     >>> vote = confident_adapt(pool, 0, lambda ids: ["a"] * len(ids), budget=1000, delta=3.615e-4)
     >>> vote.label, vote.votes
@@ -74,12 +103,11 @@ def confident_adapt(
     index = pool if isinstance(pool, NeighborIndex) else NeighborIndex(pool)
     ledger = Ledger(RowIds(index.n_rows), Vocabulary(), check_count("budget", budget), oracle)
     epsilon, delta = check_real("epsilon", epsilon, high=0.5), check_real("delta", delta, high=1 / np.e)
-    cap = sample_size(delta, smallest_margin(epsilon, C), c)
+    row, cutoff = check_count("row", row, low=0, high=index.n_rows - 1), check_real("cutoff", cutoff)
+    cap = sample_size(delta, smallest_margin(epsilon, check_real("C", C)), c)
     with ledger.keeping_answers():
         neighbors, voters = index.around(index.X[[row]]), np.arange(index.n_rows)
-        return poll(
-            neighbors, voters, RoundBudget(ledger, int(budget)), float(cap), delta, bound, float(cutoff)
-        )
+        return poll(neighbors, voters, RoundBudget(ledger, int(budget)), float(cap), delta, bound, cutoff)
 
 
 def smallest_margin(epsilon: float, C: float, beta: float | None = None) -> float:
@@ -133,9 +161,8 @@ def poll(
         tally.pop(DONT_KNOW, None)
         first, second = sorted([0, 0, *tally.values()], reverse=True)[:2]
         k, votes, lead = k + len(codes), tally.total(), first - second
-        if len(codes) < size or (
-            votes and lead / (2 * votes) > cutoff * _radius(votes, delta, bound)
-        ):  # line 14
+        is_clear = votes and lead / (2 * votes) > cutoff * _radius(votes, delta, bound)  # line 14
+        if is_clear or len(codes) < size:
             break
     consulted = voters[neighbors.first(k)]
     if not votes:

@@ -35,73 +35,79 @@ _PUBLISHED = {
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AKALLS(ActiveClassifier):
-    """Adaptive active learning under local smoothness (Ndjia Njike and Siebert, Algorithm 1).
+    """Ndjia Njike and Siebert's active learner, which labels a point by a vote of its nearest neighbours.
 
-    Each point is skipped if `reliable` says that its label follows from earlier ones, or else put
-    to its neighbours by `confident_adapt`. The classifier is 1-NN on the points accepted.
+    It scans the pool. A point is skipped if `reliable` says that its label follows from earlier ones.
+    Otherwise `confident_adapt` asks about its neighbours, and the point is accepted if their vote is clear.
+    A new row gets the label of the nearest accepted point. The scan is repeated for several degrees of
+    smoothness, so nobody has to say how smooth the problem is.
 
-    By default the rounds go from coarse to fine: they scan a growing prefix of the shuffled pool, so
-    the labels go to what Reliable leaves open, in ever smaller neighbourhoods. The defaults carry no
-    guarantee. `AKALLS.published(...)` sets the printed constants.
+    Distances are Euclidean, on the columns as they are, so put a scaler first if their units differ.
+
+    By default the scans go from coarse to fine, and carry no guarantee. `published` sets the constants of
+    Algorithm 1 in "Nonparametric adaptive active learning under local smoothness condition".
 
     Parameters
     ----------
     budget : int, default=200
         The most questions to ask, "don't know" included.
-    epsilon : float, default=0.125
-        ε. There are ⌈log₂(1/ε)⌉ rounds, with α = 1, ½, ¼, ... (published: 0.05; the paper gives no value).
-    delta : float, optional
-        δ, shared among the points as in line 25 (published: 0.05; the paper gives no value). By default
-        all votes have one loose level.
-    L : float, optional
-        The constant of smoothness, (H2) (published: 1; the paper asks for L > 1). By default it is estimated
-        around each accepted point, from its vote and from the nearest accepted point of another class.
-    C : float, default=1
-        The constant of noise, (H4). It enters only the cap of equation 2.
-    c : float, optional
-        The constant of the cap on a vote, equation 2 (printed: 7e6). By default the cap grows with the
-        labels bought and with their noise.
-    bound : Bound, optional
-        By default `NormalMixture(rho=0.35)` (printed: `IteratedLogarithm()`, equation 3).
-    cutoff : float, default=2.2
-        A vote stops when its margin exceeds this many radii (printed: 2).
-    acceptance : float, default=0
-        A point is accepted when its lower bound is at least this many radii (printed: 0.1).
-    slack : float, default=1
-        Reliable divides each lower bound by this (printed: 64). A huge value switches Reliable off.
-    reuse : bool, default=True
-        Whether a label bought before votes again for free (printed: no).
-    prefix : bool, default=True
-        Whether only a prefix of the shuffled pool is scanned and votes. It grows whenever a scan ends with
-        labels to spend, and a round passes on what it does not spend (printed: no).
-    retry : bool, default=True
-        Whether later scans try a point again if Reliable does not settle it (printed: no). With `reuse`, a
-        closing round then puts many more points to a weighted vote of the labels in hand.
-    dimension : float, optional
-        d in Reliable. By default it is estimated from the pool. With a given `L`, it is by default
-        the number of features.
-    mass : callable, optional
-        `mass(x, radii)`, the probability of balls around x. By default the pool is counted.
     classes : list, optional
         The allowed labels. By default, any label is a class.
     random_state : int, optional
         The same seed gives the same questions.
     verbose : bool, default=False
         Show a progress bar.
+    epsilon : float, default=0.125
+        ε, the accuracy aimed at. There are ⌈log₂(1/ε)⌉ rounds, for the smoothness α = 1, ½, ¼ and so on
+        (published: 0.05; the paper gives no value).
+    delta : float, optional
+        δ, the chance that any vote's bound fails, shared out among the points (published: 0.05; the paper
+        gives no value). By default all votes have one loose level.
+    L : float, optional
+        The constant of smoothness: how fast the classes' probabilities may change (published: 1; the paper
+        asks for L > 1). By default it is estimated around each accepted point.
+    C : float, default=1
+        The constant of noise. It enters only the cap on a vote's length, and only if `c` is given.
+    c : float, optional
+        The constant of that cap, the paper's equation 2 (published: 7e6). By default the cap grows with
+        the labels bought and with their noise.
+    bound : Bound, optional
+        Gives a vote's radius: how far its margin may be from the truth. By default
+        `NormalMixture(rho=0.35)` (published: `IteratedLogarithm()`).
+    cutoff : float, default=2.2
+        A vote stops when its margin exceeds this many radii (published: 2).
+    acceptance : float, default=0
+        A point is accepted when its lower bound, the margin less the radius, is at least this many radii
+        (published: 0.1).
+    slack : float, default=1
+        `reliable` divides each lower bound by this (published: 64). With a huge value no point is skipped.
+    reuse : bool, default=True
+        Whether a label bought before votes again for free (published: False).
+    prefix : bool, default=True
+        Whether only the first rows of the shuffled pool are scanned and vote. They grow whenever a scan ends
+        with labels to spend, and a round passes on what it does not spend (published: False).
+    retry : bool, default=True
+        Whether later scans try a point again unless it is settled (published: False). With `reuse`, a
+        closing round then puts many more points to a weighted vote of the labels in hand.
+    dimension : float, optional
+        The dimension d in `reliable`. By default it is estimated from the pool, or, with a given `L`, it is
+        the number of features.
+    mass : callable, optional
+        `mass(x, radii)`, the probability of balls around x. By default the pool's rows are counted.
 
     Attributes
     ----------
     active_set_ : ndarray of shape (n_accepted,)
         Pool positions of the accepted points, in order of acceptance.
     inferred_labels_, lower_bounds_ : ndarray of shape (n_accepted,)
-        Their Ŷ and LB.
+        Their votes' labels, and the lower bounds on those votes' margins.
     noisy_set_ : ndarray
         Pool positions of the points examined but not accepted.
     trace_ : list of Examination
         The round, α, row, outcome and votes of each point examined. A row may appear several times.
         The closing round has the number after the last round's.
     n_charged_ : int
-        What the rounds were charged. Without `reuse`, this can exceed `n_labels_`.
+        The labels that the rounds were charged for. Without `reuse`, this can exceed `n_labels_`.
     dimension_ : float
         The d that was used.
     stop_reason_ : str
@@ -134,7 +140,15 @@ class AKALLS(ActiveClassifier):
 
     @classmethod
     def published(cls, budget: int = 200, **parameters: Any) -> Self:
-        """The learner with the paper's constants. Keyword arguments override them."""
+        """The learner with the paper's constants, which are made for proofs.
+
+        Parameters
+        ----------
+        budget : int, default=200
+            The most questions to ask. With these constants `AKALLS` needs at least 566 to accept a point.
+        **parameters
+            Any other parameters of the class. They override the published values.
+        """
         return cls(budget, **(_PUBLISHED | parameters))  # type: ignore[arg-type]
 
     def check_parameters(self) -> None:
@@ -213,16 +227,39 @@ class AKALLS(ActiveClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KALLS(AKALLS):
-    """The same loop for a known smoothness and noise: one round, with δ_s = δ / (32 s²).
+    """`AKALLS` for a problem whose smoothness and noise are known, which takes a single round.
+
+    Its attributes are those of `AKALLS`. It too needs columns whose units are alike.
 
     Parameters
     ----------
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
     alpha : float, default=1
-        The smoothness exponent of (H2), in (0, 1].
+        The smoothness α, in (0, 1]. The smaller it is, the more abruptly the classes' probabilities may
+        change, and the fewer rows an accepted point settles.
     beta : float, default=1
-        The noise exponent of (H4). It sets Δ₀ (equation 4) in the cap of equation 2.
+        The noise exponent β. The larger it is, the fewer rows have labels that are nearly coin tosses.
+    epsilon, C, c : float
+        As in `AKALLS`. Here they and `beta` enter only the cap on a vote's length, if `c` is given.
+    delta, L, bound, cutoff, acceptance, slack : optional
+        As in `AKALLS`: when a vote is clear, and how far it settles other rows.
+    reuse, prefix, retry, dimension, mass : optional
+        As in `AKALLS`: how the pool is scanned and measured.
 
-    The other parameters and the attributes are those of `AKALLS`.
+    Examples
+    --------
+    >>> from akalls.problems import Example52
+    >>> X, y = Example52(alpha=1).sample(2000, random_state=0)
+    >>> model = KALLS(budget=300, alpha=1, random_state=0).fit(X, oracle=lambda ids: y[ids])
+    >>> model.predict([[-1.0], [0.5]]).tolist()
+    [0, 1]
     """
 
     alpha: float = 1.0

@@ -9,7 +9,33 @@ from akalls.neighbors import NeighborIndex
 
 
 class Examination(NamedTuple):
-    """One entry of the trace: what became of one point in one round."""
+    """An entry of `AKALLS.trace_`: what became of one point in one round.
+
+    Attributes
+    ----------
+    round : int
+        The round's number, from 1.
+    alpha : float
+        The smoothness that the round assumed.
+    row : int
+        The point's position in the pool.
+    outcome : {"accepted", "noisy", "reliable"}
+        Its vote was clear, or was not, or it needed none because its label follows from accepted points.
+    votes : int
+        How many labels voted.
+    label : a class, or None
+        The class that most of them named.
+    lower_bound : float or None
+        The lower bound on the vote's margin, as in `Vote`.
+
+    Examples
+    --------
+    >>> from akalls import AKALLS
+    >>> X = np.arange(200.0)[:, None]
+    >>> first = AKALLS(budget=40, random_state=0).fit(X, X[:, 0] > 100).trace_[0]
+    >>> first.round, first.alpha, first.votes
+    (1, 1.0, 5)
+    """
 
     round: int
     alpha: float

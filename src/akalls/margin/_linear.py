@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from akalls._numerics.rows import Matrix
 from akalls.base._classifier import ActiveClassifier
@@ -32,6 +33,7 @@ class LinearClassifier(ActiveClassifier):
 
     @property
     def coef_(self) -> np.ndarray:
+        """The weights, in the user's units: one row for two classes, and else one for each."""
         planes = self._planes()
         used = self._in_class_order(planes.coef.T, 0.0).T
         if planes.columns is None:
@@ -42,10 +44,17 @@ class LinearClassifier(ActiveClassifier):
 
     @property
     def intercept_(self) -> np.ndarray:
+        """The constant for each row of `coef_`."""
         return self._in_class_order(self._planes().intercept[None], np.log(self._unseen_chance()))[0]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The linear scores: shape (n_rows,) for two classes, positive for `classes_[1]`."""
+        """The linear scores: one a row for two classes, positive for `classes_[1]`, and else one a class.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         X = self._check_queries(X)
         scores = self._in_class_order(self._scores(X), np.log(self._unseen_chance()))
         return scores[:, 0] if len(self.classes_) == 2 else scores
@@ -57,6 +66,7 @@ class LinearClassifier(ActiveClassifier):
         return self._planes().scores(X)
 
     def _planes(self) -> Hyperplanes:
+        check_is_fitted(self)
         if not len(self._columns):
             raise AttributeError(f"{type(self).__name__} has no coefficients, because it has no label yet.")
         return self._state.model()

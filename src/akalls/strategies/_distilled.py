@@ -1,6 +1,6 @@
 """Any classifier, taught by an active learner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,12 +27,12 @@ _REPORTED = ("classes_", "queried_", "n_labels_", "answers_", "stop_reason_")
 class Distilled(LearnerWrapper, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Your own model, fitted on a learner's answers and on the labels that it infers for the other rows.
 
-    Labels that one model chose help another no more than random ones, but its inferred labels do. This is
-    the last step of AKALLS, with any classifier in place of 1-NN.
+    Labels that one model chose help another no more than random ones. But that model can label the whole
+    pool for free, and those labels do help.
 
     Parameters
     ----------
-    learner : an active classifier, or a Pipeline that ends in one
+    learner : active classifier, or a Pipeline that ends in one
         It is cloned and asks the questions. The budget, the classes and the seed are its own.
     estimator : scikit-learn classifier or Pipeline
         It is cloned, and fitted on up to 50,000 rows of the pool as it was given, the answered ones included.
@@ -40,10 +40,12 @@ class Distilled(LearnerWrapper, MetaEstimatorMixin, ClassifierMixin, BaseEstimat
 
     Attributes
     ----------
-    estimator_ : the fitted classifier, which needs nothing of this library
-        While the labels name one class, it is a `DummyClassifier`.
-    learner_ : the fitted learner
-    classes_, queried_, n_labels_, answers_, stop_reason_ : those of the learner
+    estimator_ : classifier
+        The fitted estimator, which needs nothing of this library. While the labels name one class, it is a
+        `DummyClassifier`.
+    learner_ : active classifier or Pipeline
+        The fitted learner. Its `classes_`, `queried_`, `n_labels_`, `answers_` and `stop_reason_` are
+        attributes here too.
 
     Examples
     --------
@@ -76,14 +78,23 @@ class Distilled(LearnerWrapper, MetaEstimatorMixin, ClassifierMixin, BaseEstimat
         guesses: Any = None,
         guess_confidence: Any = None,
     ) -> Self:
-        """Let the learner buy its labels, and fit the estimator. The arguments are as in every learner."""
+        """Let the learner buy its labels, and fit the estimator.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or texts
+            The pool, in a form that both the learner and the estimator take.
+        y, oracle, ids, known, guesses, guess_confidence : optional
+            As in the learner's `fit`. Pass `oracle`, a function from ids to labels, or an answer key `y`.
+        """
         self.__dict__.pop("learner_", None)  # a refit that fails must not leave the last model in use
         own = inner_learner(self.learner)
         if not isinstance(own, ActiveClassifier):
             raise TypeError(f"learner must be an active learner, such as KernelAKALLS(), not {own!r}.")
         own.check_parameters()
         self.check_pool(X)
-        require_labels(y, oracle)
+        require_labels(own, y, oracle, known)
+        ids = list(ids) if isinstance(ids, Iterator) else ids  # they are read more than once
         if ids is None and (oracle is not None or known is not None):
             RowIds.of_pool(X, ids)  # an earlier step would hide the index from the learner
         seed = draw_seed(own.random_state)
@@ -134,13 +145,25 @@ class Distilled(LearnerWrapper, MetaEstimatorMixin, ClassifierMixin, BaseEstimat
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The estimator's class for each row of X."""
+        """The estimator's class for each row of X.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         X = self._check_queries(X)
         return np.ravel(self.estimator_.predict(X))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The estimator's probabilities for `classes_`. It learned from inferred labels, so they run high."""
+        """The estimator's probabilities for `classes_`. It learned from inferred labels, so they run high.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         X = self._check_queries(X)
         return inner_learner(self.learner_).spread_over_classes(
             self.estimator_.predict_proba(X), np.searchsorted(self.classes_, self.estimator_.classes_)

@@ -32,14 +32,24 @@ class FromSkactiveml(Strategy, _WithStrategy):
     """Asks what one of scikit-activeml's single-annotator pool strategies for classification would.
 
     It needs the `skactiveml` extra and numeric features. A strategy that uses a model begins with ten
-    random questions, as `Strategy` does, whose other parameters this has too.
+    random questions.
 
     Parameters
     ----------
-    strategy : a strategy from `skactiveml.pool`
+    strategy : strategy from `skactiveml.pool`
         It is cloned for each batch, with this learner's seed unless it has one.
-    estimator : a classifier of scikit-learn or of scikit-activeml
+    estimator : classifier of scikit-learn or of scikit-activeml
         The strategy's model, and the final one. For a committee, one that is no ensemble is bagged.
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
+    batch_size : int, optional
+        Questions per call of the oracle. By default it grows with the labels in hand.
 
     Examples
     --------
@@ -63,7 +73,7 @@ class FromSkactiveml(Strategy, _WithStrategy):
             )
 
     def make_proposer(self, pool: Any, seed: int) -> Any:
-        """Many strategies take only certain models, which a trial shows before any label is bought."""
+        # Many strategies take only certain models, which a trial shows before any label is bought.
         X = np.asarray(dense(take(pool, np.arange(min(_TRIAL_ROWS, pool.shape[0])))), dtype=float)
         if len(X) == _TRIAL_ROWS and self._model_argument():
             labels = np.resize((self._given_classes() or [0, 1])[:2], RANDOM_START)
@@ -121,11 +131,11 @@ class FromSkactiveml(Strategy, _WithStrategy):
         return _with_parameters(model, seed, missing_label=_missing_label(classes), classes=classes)
 
     def fit_estimator(self, pool: Any, answers: Answers, seed: int) -> Any:
-        """scikit-activeml's own classifiers get the unlabelled rows too, which some of them learn from."""
         from skactiveml.base import SkactivemlClassifier
 
         if not isinstance(self.estimator, SkactivemlClassifier):
             return super().fit_estimator(pool, answers, seed)
+        # scikit-activeml's own classifiers get the unlabelled rows too, which some of them learn from.
         missing = _missing_label(answers.labels.tolist())
         y = np.full(pool.shape[0], missing)
         y[answers.labelled().rows] = answers.labels

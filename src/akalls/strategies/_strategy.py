@@ -1,6 +1,7 @@
 """The base of strategies around any scikit-learn classifier, on the loop that the library's learners use."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from akalls.base import Answers, ProposingClassifier
 from akalls.strategies._own_model import check_estimator_parameter, fresh_model, rows_as_given
 
 RANDOM_START = 10  # labels before a model's opinion is worth following
+_MOST_NEEDED = 50  # labels; an estimator that still fails has another fault than too few
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,9 @@ class PoolState:
 
     Attributes
     ----------
-    X : the pool, as the user gave it
-    labelled, labels : ndarrays of shape (n_labels,)
+    X : array, frame, sparse matrix or texts
+        The pool, as the user gave it.
+    labelled, labels : ndarray of shape (n_labels,)
         The rows that have a label, in asking order, and their labels.
     pending : ndarray
         Rows that were asked about and await their answer.
@@ -34,6 +37,16 @@ class PoolState:
         The rows that may be chosen, shuffled.
     rng : numpy.random.Generator
         Seeded for this batch. Draw from nothing else, so that a campaign can resume.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> class LargestFirst(Strategy):
+    ...     def choose(self, state, n):
+    ...         return state.candidates[np.argsort(-state.features(state.candidates)[:, 0])[:n]]
+    >>> strategy = LargestFirst(LogisticRegression(), budget=2)
+    >>> strategy.fit([[1.0], [4.0], [2.0], [3.0]], [0, 1, 0, 0]).queried_.tolist()
+    [1, 3]
     """
 
     X: Any
@@ -46,11 +59,31 @@ class PoolState:
 
     @cached_property
     def model(self) -> Any:
-        """The estimator, fitted on the labels so far when first used. None until they name two classes."""
-        return self._fit() if len(set(self.labels.tolist())) > 1 else None
+        """The estimator, fitted on the labels so far when first used.
+
+        It is None until they name two classes, and while fewer than 50 are too few for the estimator.
+        """
+        if len(set(self.labels.tolist())) < 2:
+            return None
+        try:
+            model = self._fit()
+            model.predict(self.features(self.labelled[:1]))  # k-NN misses its neighbours only here
+        except ValueError as error:
+            # scikit-learn's error for a bad parameter is a TypeError too.
+            if isinstance(error, TypeError) or len(self.labels) >= _MOST_NEEDED:
+                raise
+            warnings.warn(f"The estimator cannot be used on the labels so far: {error}", stacklevel=1)
+            return None
+        return model
 
     def features(self, rows: np.ndarray) -> Any:
-        """Some rows of X, in the same kind of container."""
+        """Some rows of X, in the same kind of container.
+
+        Parameters
+        ----------
+        rows : array of int
+            Positions in the pool.
+        """
         return take(self.X, np.asarray(rows, dtype=np.intp))
 
 
@@ -66,17 +99,27 @@ class Strategy(ProposingClassifier, _WithEstimator):
     """Refits a classifier after each batch, and asks about the rows that a subclass prefers.
 
     Write `priority` to score rows one by one, or `choose` to pick a whole batch. An annotated class
-    attribute becomes a keyword parameter. `budget`, `batch_size`, `classes`, `random_state` and `verbose`
-    are as in `base.ProposingClassifier`.
+    attribute becomes a keyword parameter.
 
     Parameters
     ----------
     estimator : scikit-learn classifier or Pipeline
         It is cloned, and fitted on the features and the labels as they were given.
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
+    batch_size : int, optional
+        Questions per call of the oracle. By default it grows with the labels in hand.
 
     Attributes
     ----------
-    estimator_ : the classifier, fitted on all labels. While they name one class, a `DummyClassifier`.
+    estimator_ : classifier
+        The estimator, fitted on all labels. While they name one class, it is a `DummyClassifier`.
 
     Examples
     --------
@@ -98,13 +141,28 @@ class Strategy(ProposingClassifier, _WithEstimator):
             dataclass(cls, eq=False, repr=False, kw_only=True)
 
     def priority(self, model: Any, X: Any) -> np.ndarray:
-        """A number for each unlabelled row of X, given the fitted classifier. The highest are asked about."""
+        """A number for each row. The highest are asked about.
+
+        Parameters
+        ----------
+        model : classifier
+            The estimator, fitted on the labels so far.
+        X : array, frame, sparse matrix or texts
+            The rows that may be chosen, in the same form as the pool.
+        """
         raise NotImplementedError
 
     def choose(self, state: PoolState, n: int) -> np.ndarray:
-        """n distinct rows of `state.candidates`.
+        """The next batch: distinct rows of `state.candidates`.
 
-        By default those of highest `priority`, but random ones until there are ten labels and two classes.
+        By default those of highest `priority`, but random ones until there are ten labels and a model.
+
+        Parameters
+        ----------
+        state : PoolState
+            The pool, the labels so far and the fitted estimator.
+        n : int
+            How many rows to choose. That many exist.
         """
         if len(state.labels) < RANDOM_START or state.model is None:
             return state.candidates[:n]
@@ -118,7 +176,13 @@ class Strategy(ProposingClassifier, _WithEstimator):
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The classifier's probabilities, of shape (n_rows, n_classes)."""
+        """For each row, the estimator's probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
+        """
         return super().predict_proba(X)
 
     def check_parameters(self) -> None:
@@ -147,7 +211,17 @@ class Strategy(ProposingClassifier, _WithEstimator):
         return self.estimator_.predict_proba(X)[:, columns]
 
     def fit_estimator(self, pool: Any, answers: Answers, seed: int) -> Any:
-        """A clone of the estimator, fitted on the labelled rows."""
+        """A clone of the estimator, fitted on the labelled rows.
+
+        Parameters
+        ----------
+        pool : array, frame, sparse matrix or texts
+            All the rows.
+        answers : Answers
+            They hold at least one label.
+        seed : int
+            For an estimator that has no seed.
+        """
         model = fresh_model(self.estimator, set(answers.labels.tolist()), seed)
         return model.fit(take(pool, answers.labelled().rows), answers.labels)
 

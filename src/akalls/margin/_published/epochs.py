@@ -1,4 +1,4 @@
-"""The epoch loop that the talk's two algorithms share. They differ only in their schedules."""
+"""The epoch loop of AdaptiveMargin and MarginBased, which differ only in their schedules."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,25 +21,42 @@ _SHORTEST_EPOCH = 4  # labels, when a stream's epochs begin again with little bu
 
 
 class Epoch(NamedTuple):
-    """What happened in one epoch."""
+    """An entry of `epochs_` in `AdaptiveMargin` and `MarginBased`: one round of asking and refitting.
+
+    Attributes
+    ----------
+    n_labels : int
+        The answers so far, this epoch's included.
+    radius : float
+        The angle around the last direction within which the new one was sought.
+    band : float
+        The half-width of the band that was asked in, as if the rows filled the unit ball.
+    share : float
+        The share of the unlabelled rows that lay in that band.
+    direction : ndarray
+        The unit normal of the new boundary. With an intercept, it is for standardised features and a
+        last, constant one.
+    error_low, error_high : float
+        An interval on the error of the last boundary among the rows of that band. With independent rows,
+        all epochs' intervals hold at once with probability 1 − `delta`. An epoch whose rows were not
+        drawn from its band, as when `widen` steps in, has 0 and 1.
+
+    Examples
+    --------
+    >>> from akalls import AdaptiveMargin
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> epochs = AdaptiveMargin(budget=60, random_state=0).fit(X, X[:, 0] > 0).epochs_
+    >>> [(epoch.n_labels, round(epoch.radius, 2)) for epoch in epochs]
+    [(20, 3.14), (40, 1.57), (60, 0.79)]
+    """
 
     n_labels: int
-    """Answers so far, this epoch's included."""
     radius: float
-    """The angle within which the direction was sought."""
     band: float
-    """The half-width of the band that was asked in, as on the unit ball."""
     share: float
-    """The share of the unlabelled rows that lay in that band."""
     direction: np.ndarray
-    """w_e, a unit vector. With an intercept it is for standardised features and a last constant one."""
     error_low: float
-    """The lower end of an interval on the error of w_{e−1} among the rows of the band that it set."""
     error_high: float
-    """Its upper end. With independent rows, all epochs' intervals hold at once with probability 1 − δ.
-
-    An epoch whose rows were not drawn from its band, as when `widen` steps in, has 0 and 1.
-    """
 
 
 class EpochLearner(BandLearner):

@@ -1,4 +1,4 @@
-"""The talk's two algorithms as scikit-learn classifiers."""
+"""AdaptiveMargin and MarginBased as scikit-learn classifiers."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from akalls._inputs.parameters import check_count, check_real
 from akalls._labelling.ledger import UNASKED, Ledger
 from akalls._numerics.rows import Matrix
 from akalls._numerics.seeds import random_stream
 from akalls.base._classifier import BUDGET_SPENT, ORACLE_QUIT, POOL_EXHAUSTED
-from akalls.margin._band import SAMPLE_SIZE
+from akalls.margin._band import SAMPLE_SIZE, Hyperplanes
 from akalls.margin._linear import PoolFit
 from akalls.margin._published.epochs import ONLY_BINARY, Epoch, EpochLearner
 from akalls.margin._published.schedules import (
@@ -50,12 +51,21 @@ class _EpochClassifier(StreamClassifier):
 
     @classmethod
     def published(cls, budget: int = 200, **parameters: Any) -> Self:
-        """The learner with the talk's constants. Keyword arguments override them."""
+        """The learner with its source's constants, which are made for proofs and need large budgets.
+
+        Parameters
+        ----------
+        budget : int, default=200
+            The most questions to ask.
+        **parameters
+            Any other parameters of the class. They override the published values.
+        """
         return cls(budget, **(_PUBLISHED | parameters))  # type: ignore[arg-type]
 
     @property
     def epochs_(self) -> list[Epoch]:
         """The direction, radius and band of each finished epoch."""
+        check_is_fitted(self)
         flipped = len(self._columns) and self._columns[0] == 1
         return [e._replace(direction=-e.direction) if flipped else e for e in self._state.history]
 
@@ -75,6 +85,11 @@ class _EpochClassifier(StreamClassifier):
     def check_classes(self, classes: list[Any]) -> None:
         if len(classes) > 2:
             raise ValueError(ONLY_BINARY.format(len(classes)))
+
+    def _planes(self) -> Hyperplanes:
+        planes = super()._planes()
+        self.check_classes(self.classes_.tolist())  # a stream's answers are kept even if they name a third
+        return planes
 
     def _band_learner(self, n_features: int, seed: int) -> EpochLearner:
         return EpochLearner(
@@ -121,40 +136,42 @@ class _EpochClassifier(StreamClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AdaptiveMargin(_EpochClassifier):
-    """Noise-adaptive margin-based active learning (Wang and Singh), for two classes.
+    """Wang and Singh's linear active learner for two classes, which need not be told the labels' noise.
 
-    The budget T is split over E = ⌈½ log₂ T⌉ epochs. Each asks about rows in a band around the last
-    boundary and seeks a better one in a cone around it. Band and cone shrink by r, whatever the noise.
+    A budget of T is split over ⌈½ log₂ T⌉ rounds, or epochs. Each asks about rows in a band around the
+    last boundary, and seeks a better boundary within an angle of that one. Band and angle then shrink.
 
-    The defaults work at a few hundred labels and carry no guarantee. `AdaptiveMargin.published(...)`
-    sets the printed constants. `budget`, `classes`, `random_state` and `verbose` are as in every learner.
+    The defaults work at a few hundred labels and carry no guarantee. `published` sets the constants of
+    the source, arXiv 1406.5383, as Singh's talk at the NIPS 2015 workshops gives them.
 
     Parameters
     ----------
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
     shrink : float, default=0.5
-        r, in (0, ½].
+        The factor r by which each epoch's band and angle shrink, in (0, ½].
     band_factor : float, default=0.05
-        Multiplies the band b_e (printed: 1).
+        Multiplies the width of the published band (published: 1).
     reuse : bool, default=True
-        Whether an epoch fits all labels so far (printed: only its own).
+        Whether an epoch fits all labels so far, or only its own (published: False).
     fit_intercept : bool, default=True
-        Whether to standardise the features and fit an intercept (printed: neither).
+        Whether to standardise the features and fit an intercept (published: False).
     line_searches : int, default=0
-        Exact 0-1 line searches after the logistic fit; see `minimise_in_cone` (published: 200).
+        Searches for fewer training errors after the logistic fit; see `minimise_in_cone` (published: 200).
     widen : bool, default=True
         Whether a pool's band that runs dry takes the nearest rows outside it. If not, the fit ends
-        with the reason "band_empty" (printed: no).
+        with the reason "band_empty" (published: False).
     guard : bool, default=True
         Whether a stream keeps budget for late classes and a moving boundary, and checks the model for
-        them (printed: no, as the talk's rows are independent).
+        them (published: False, as the source takes the rows as independent).
     delta : float, default=0.05
-        δ: the chance that any of the intervals in `epochs_` misses. It changes no question.
-
-    Attributes
-    ----------
-    coef_, intercept_ : ndarrays of shapes (1, n_features) and (1,)
-    epochs_ : list of Epoch
-        Each epoch's direction and band, with an interval on the error within that band.
+        The chance that any of the intervals in `epochs_` misses. It changes no question.
 
     Examples
     --------
@@ -178,29 +195,58 @@ class AdaptiveMargin(_EpochClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MarginBased(_EpochClassifier):
-    """Balcan, Broder and Zhang's loop for a known noise exponent, with schedules of our own.
+    """Balcan, Broder and Zhang's linear active learner for two classes, which is told the labels' noise.
 
-    The talk gives their loop and its inputs ε and δ, but not their schedules. Ours halve the excess risk
-    in each of ⌈log₂(1/ε)⌉ epochs, so the radius shrinks by 2^(−1/κ) and the precision by 2^(1/κ − 1).
-    `MarginBased.published(...)` is their loop as the talk prints it, still with our schedules, so their
-    theorem does not cover it.
+    It is the loop of `AdaptiveMargin`, with epochs that are planned from `kappa`. The plans are our own, so
+    their theorem does not cover even `published`. Each of ⌈log₂(1/ε)⌉ epochs aims to halve the excess risk,
+    which is the error less that of the best classifier.
 
     Parameters
     ----------
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
     kappa : float, default=2
-        κ, at least 1.
+        The noise exponent κ, at least 1. At 1 the labels are as clean near the boundary as far from it.
+        The larger it is, the wider the zone in which they are nearly coin tosses.
     epsilon : float, optional
-        ε, the excess risk to aim at. It sets the number of epochs, which share the whole budget, so it
-        is no promise. By default it is an eighth of the talk's rate at this budget, or 1 / budget if more.
+        The excess risk ε to aim at. It only sets the number of epochs, which share the whole budget, so it
+        is no promise. By default it is an eighth of what the source's rate gives, or 1 / budget if more.
     delta : float, default=0.05
-        δ. It enters the epochs' shares and the default ε, and is the level of `epochs_`.
+        The chance that any of the intervals in `epochs_` misses. It also enters the epochs' shares of the
+        budget and the default ε.
     band_factor : float, default=0.15
         Multiplies our bands, which are about a third as wide as `AdaptiveMargin`'s (published: 1).
-    schedule : list of (labels, radius, band) or (labels, radius, band, precision), optional
-        T_e, R_{e−1}, b_{e−1} and ε_e for each epoch, in place of ours. The labels must sum to the
-        budget. Bands are as on the unit ball.
+    schedule : list of tuples, optional
+        For each epoch (labels, radius, band) or (labels, radius, band, precision), in place of our plan.
+        The labels must sum to the budget. See `Epoch` for radius and band, and `minimise_in_cone` for
+        precision.
+    reuse : bool, default=True
+        Whether an epoch fits all labels so far, or only its own (published: False).
+    fit_intercept : bool, default=True
+        Whether to standardise the features and fit an intercept (published: False).
+    line_searches : int, default=0
+        Searches for fewer training errors after the logistic fit; see `minimise_in_cone` (published: 200).
+    widen : bool, default=True
+        Whether a pool's band that runs dry takes the nearest rows outside it. If not, the fit ends
+        with the reason "band_empty" (published: False).
+    guard : bool, default=True
+        Whether a stream keeps budget for late classes and a moving boundary, and checks the model for
+        them (published: False, as the source takes the rows as independent).
 
-    The other parameters, but for `shrink`, and the attributes are those of `AdaptiveMargin`.
+    Examples
+    --------
+    >>> from akalls.problems import HalfSpace
+    >>> problem = HalfSpace(kappa=1.5, d=5)
+    >>> X, y = problem.sample(10_000, random_state=0)
+    >>> model = MarginBased(budget=500, kappa=1.5, random_state=0).fit(X, oracle=lambda ids: y[ids])
+    >>> model.n_labels_, problem.excess_risk(model) < 0.02
+    (500, True)
     """
 
     band_factor: float = 0.15
@@ -216,7 +262,7 @@ class MarginBased(_EpochClassifier):
         if self.schedule is None:
             return
         for stage in self.schedule:
-            if len(stage) not in (3, 4):
+            if np.shape(stage) not in ((3,), (4,)):
                 raise ValueError(f"An epoch is (labels, radius, band[, precision]), not {stage!r}.")
             labels, radius, band, precision = (*stage, 0)[:4]
             check_real("An epoch's precision", precision, high=1, ends="[]")

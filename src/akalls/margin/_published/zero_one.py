@@ -23,18 +23,38 @@ def minimise_in_cone(
     line_searches: int = 200,
     random_state: Any = 0,
 ) -> np.ndarray:
-    """A unit vector w within the angle `radius` of `axis` for which few `signs` differ from sign(X w).
+    """The unit normal w, within an angle of `axis`, of a plane through the origin that makes few errors.
 
-    In two dimensions the minimum is exact. In more, where that is NP-hard, a logistic fit is followed
-    by exact line searches along random great circles, and the result is no worse than `axis`.
-    With `line_searches=0` it is the logistic fit alone, moved into the cone. The searches stop once
-    at most the share `precision` of the signs differ, which is then within `precision` of the minimum.
+    In two dimensions the number of errors is the least possible. In more, where that is NP-hard, a logistic
+    fit is followed by exact searches along random great circles, and the result is no worse than `axis`.
 
+    Parameters
+    ----------
+    X : array, sparse matrix or LinearOperator of shape (n_rows, n_features)
+        The labelled rows.
+    signs : array of shape (n_rows,)
+        Their labels, −1 or 1. An error is a row for which `X @ w` has another sign.
+    axis : array of shape (n_features,)
+        The direction at the middle of the cone, as a unit vector.
+    radius : float
+        The largest angle between w and `axis`, in radians. With π, any direction will do.
+    precision : float, default=0
+        The searches stop once at most this share of the rows are errors.
+    line_searches : int, default=200
+        The most searches. With 0, the result is the logistic fit, moved into the cone.
+    random_state : int or numpy.random.Generator, default=0
+        Seeds the choice of circles.
+
+    Examples
+    --------
     >>> X, signs = np.array([[1.0, 1.0], [-1.0, 1.0]]), np.array([1, 1])
     >>> minimise_in_cone(X, signs, np.array([1.0, 0.0]), np.pi).round(2)
     array([0., 1.])
     """
     rows, rng = aslinearoperator(X), np.random.default_rng(random_state)
+    signs, axis = np.asarray(signs), np.asarray(axis, dtype=float)
+    if not np.isin(signs, (-1, 1)).all() or not np.isclose(axis @ axis, 1):
+        raise ValueError("signs must be -1 or 1, and axis a vector of length 1.")
     w = _into_cone(_logistic(rows, signs), axis, radius)
     if not line_searches:
         return w

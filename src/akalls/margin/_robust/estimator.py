@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from akalls._labelling.answers import Answers
 from akalls._labelling.classes import Vocabulary
@@ -30,34 +31,38 @@ _TINY = 1e-150  # in place of zero, which has no logarithm
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RobustMargin(WeightedClassifier, StreamClassifier, TableClassifier):
-    """A linear learner with a fitted noise model: the one for streams and for coefficients.
+    """A linear active learner for noisy labels: the one for streams and for coefficients.
 
-    It works in epochs and asks in a band around its boundary. The band follows the uncertainty of
-    the direction, so it needs no κ and can widen again. Its figures are measured, not guaranteed.
-    `budget`, `classes`, `random_state` and `verbose` are as in every learner.
+    It asks about the rows in a band around its boundary. The band narrows as the boundary grows surer,
+    and widens again if the labels call for it, so nobody has to say how noisy they are. Its figures are
+    measured, not guaranteed.
 
     Parameters
     ----------
+    budget : int, default=200
+        The most questions to ask, "don't know" included.
+    classes : list, optional
+        The allowed labels. By default, any label is a class.
+    random_state : int, optional
+        The same seed gives the same questions.
+    verbose : bool, default=False
+        Show a progress bar.
     batch_size : int, optional
-        Questions per call of the oracle in `fit`. By default it grows with the labels in hand.
+        Questions per call of the oracle. By default it grows with the labels in hand.
     class_weight : "balanced" or dict, optional
         What an error on each class costs, as {label: weight}. "balanced" weights each class by the inverse
         of its estimated share of the pool or stream. It steers the questions, `predict`,
         `decision_function` and `intercept_`, but not `predict_proba`.
-    column_kinds, text_encoder
-        As in `KernelAKALLS`. A stream takes only numbers without gaps, unless it follows a `fit`.
+    column_kinds : dict, optional
+        Column name -> how to read it, as in `KernelAKALLS`, where the guess from its values is wrong.
+        A stream takes only numbers without gaps, unless it follows a `fit`.
+    text_encoder : scikit-learn transformer of strings, optional
+        Used on text columns beside the built-in encoding of their words.
 
-    Attributes
-    ----------
-    coef_, intercept_ : ndarray
-        Logits in the user's units, shaped as in `LogisticRegression`. They do not apply to a sparse row
-        without any feature, which gets the classes' shares of the pool.
-    coef_names_ : list of str
-        What each coefficient is for: a column, or one of its levels, gaps, cycles or hashed words.
-    columns_ : dict
-        As in `KernelAKALLS`.
-    epochs_ : list of Band
-        The labels, the band's share of the rows and the flip rate after each epoch.
+    Notes
+    -----
+    `coef_` and `intercept_` give logits, shaped as in `LogisticRegression`. They do not apply to a sparse
+    row without any feature, which gets the classes' shares of the pool.
 
     Examples
     --------
@@ -73,6 +78,8 @@ class RobustMargin(WeightedClassifier, StreamClassifier, TableClassifier):
 
     @property
     def coef_names_(self) -> list[str]:
+        """What each coefficient is for: a column, or one of its levels, gaps, cycles or hashed words."""
+        check_is_fitted(self)
         if self._encoding is not None:
             return self._encoding.names()
         names, gaps = list(map(str, self.columns_)), self._reader.gaps
@@ -80,12 +87,19 @@ class RobustMargin(WeightedClassifier, StreamClassifier, TableClassifier):
 
     @property
     def epochs_(self) -> list[Band]:
+        """The state of the band each time that it was placed again."""
+        check_is_fitted(self)
         return list(self._state.history)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The scores that `predict` goes by: shape (n_rows,) for two classes, positive for `classes_[1]`.
 
         They are `X @ coef_.T + intercept_`, unless the fit had guesses.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            Rows in the same form as the pool.
         """
         if (blend := self._blend) is None:
             return super().decision_function(X)
@@ -165,7 +179,7 @@ class RobustMargin(WeightedClassifier, StreamClassifier, TableClassifier):
     def _record_chunk(self, ledger: Ledger, reason: str) -> None:
         super()._record_chunk(ledger, reason)
         if ledger.spent:
-            self.warn_of_unused_weights(ledger.vocabulary)
+            self.class_weights().warn_if_unused(ledger.vocabulary)
 
     def _open_stream(self, n_features: int, seed: int) -> GuardedStream:
         return GuardedStream(StreamBand(self.class_weights(), self._vocabulary, self._encoding), seed)

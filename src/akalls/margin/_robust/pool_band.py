@@ -67,14 +67,29 @@ _SETTINGS = _Settings()
 
 
 class Band(NamedTuple):
-    """The state at the end of one of RobustMargin's epochs."""
+    """An entry of `RobustMargin.epochs_`: the band around the boundary, each time that it is placed again.
+
+    Attributes
+    ----------
+    n_labels : int
+        The answers so far.
+    share : float
+        The share of the rows that lie in the new band.
+    flip_rate : float
+        The estimated chance of a wrong label far from the boundary.
+
+    Examples
+    --------
+    >>> from akalls import RobustMargin
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> first, *_, last = RobustMargin(budget=60, random_state=0).fit(X, X[:, 0] > 0).epochs_
+    >>> first.n_labels, last.share < first.share
+    (8, True)
+    """
 
     n_labels: int
-    """Answers so far."""
     share: float
-    """The share of rows in the band for the next epoch."""
     flip_rate: float
-    """The chance of a wrong label far from the boundary."""
 
 
 class PoolBelief(NamedTuple):

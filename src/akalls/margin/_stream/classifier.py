@@ -39,21 +39,33 @@ class StreamClassifier(LinearClassifier):
         oracle: Oracle | None = None,
         ids: Iterable[Any] | None = None,
     ) -> Self:
-        """Pass the next rows of a stream, asking about those in the band and a few that test the model.
+        """Pass the next rows of a stream, asking about some near the boundary and a few that test it.
 
-        `budget` covers all calls, and an earlier `fit`, whose labels are kept. The oracle gets
-        positions in this chunk, or `ids`. Without `ids`, `queried_` and `answers_` hold positions in
-        the whole stream. If the oracle fails, the answers that it gave are kept, and the same chunk
-        can be sent again. `stop_reason_` is "stream_ended" while budget remains.
+        `budget` covers all calls, and an earlier `fit`, whose labels are kept. `stop_reason_` is
+        "stream_ended" while budget remains. If the oracle fails, the answers that it gave are kept, and
+        the same chunk can be sent again.
 
         Part of the budget is kept for a class that comes late or a boundary that moves, so a stream
-        that never changes leaves some unspent. `.published(...)` keeps none, and asks only in the band.
+        that never changes leaves some unspent. `.published(...)` keeps none, and tests nothing.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_features)
+            The next chunk. A single row will do.
+        y : array of shape (n_rows,), optional
+            An answer key for a simulation, revealed only within the budget.
+        classes : list, optional
+            The allowed labels, in place of the learner's own. They cannot change after the first call.
+        oracle : callable, optional
+            Gets positions in this chunk, or `ids`, and gives their labels. Pass this or `y`.
+        ids : array of shape (n_rows,), optional
+            The rows' names. Without them, `queried_` and `answers_` hold positions in the whole stream.
         """
         self.check_parameters()
         fresh = not self.__sklearn_is_fitted__()
         chunk = self._check_chunk(X, fresh)
         vocabulary = self._stream_vocabulary(classes, fresh)
-        require_labels(y, oracle)
+        require_labels(self, y, oracle)
         ledger = open_ledger(self, X, y, oracle, ids, None, vocabulary)
         if fresh:
             self._state, self._vocabulary, self._position, self._cut_short = NO_LABEL, vocabulary, 0, None

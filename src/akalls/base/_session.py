@@ -21,6 +21,8 @@ from akalls.base._wrappers import inner_learner, unwrap
 def proposing_learner(estimator: Any) -> ProposingClassifier:
     """The learner itself, checked."""
     learner = inner_learner(estimator)
+    if isinstance(learner, type):
+        raise TypeError(f"{learner.__name__} is a class. Pass an instance, such as {learner.__name__}().")
     if not isinstance(learner, ProposingClassifier):
         raise TypeError(
             f"{type(learner).__name__} cannot be used here. Pass KernelAKALLS, RobustMargin or a strategy "
@@ -45,10 +47,20 @@ class Session:
 
     Parameters
     ----------
-    learner : a proposing learner, alone, in `Distilled` or at the end of a Pipeline
+    learner : KernelAKALLS, RobustMargin or a strategy, alone, in Distilled or at the end of a Pipeline
         It is cloned. Earlier steps are fitted on X once, without labels.
-    X, y, oracle, ids, known, guesses, guess_confidence
-        As in `fit`.
+    X : array, frame, sparse matrix or texts
+        The pool.
+    y : array, optional
+        An answer key for simulations, of which only the labels that are asked for are read.
+    oracle : callable, optional
+        In place of `y`: it takes an array of ids and returns their labels.
+    ids : array, optional
+        A name for each row. By default rows are named as in `fit`.
+    known : dict, optional
+        Id -> label, for labels that cost nothing.
+    guesses, guess_confidence : array or dict, optional
+        A cheap label for each row, and how sure it is. They never count as answers.
     random_state : int, optional
         The seed of any draws that are not the learner's, and the learner's too if it has none.
 
@@ -59,10 +71,11 @@ class Session:
     learner : ProposingClassifier
         The unfitted learner, out of its wrappers.
     seed : int
+        The seed of the draws that are not the learner's.
     X : array, frame, sparse matrix or texts
         The pool as it was given.
     job_state : JobState or None
-        Set if a campaign gave the session.
+        Where a job stores its progress, if a campaign gave the session.
 
     Examples
     --------
@@ -99,33 +112,75 @@ class Session:
         self._loop = AskingLoop(self.learner, self._pool, own_seed, cheap)
 
     def on(self, ledger: Ledger, seed: int | None = None, job_state: JobState | None = None) -> Self:
-        """The same learner and pool, and what it has worked out about them, with other answers."""
+        """The same learner and pool, and what it has worked out about them, with other answers.
+
+        Parameters
+        ----------
+        ledger : Ledger
+            The other answers, to the same pool.
+        seed : int, optional
+            Another seed for the draws that are not the learner's.
+        job_state : JobState, optional
+            Where the new session's job stores its progress.
+        """
         other = copy(self)
         other.ledger, other.seed = ledger, self.seed if seed is None else seed
         other.job_state = job_state
         return other
 
     def propose(self, n: int | None = None, pending: np.ndarray = NO_ROWS) -> np.ndarray:
-        """The positions of up to n rows to ask about next, none of them `pending`."""
+        """The positions of the rows to ask about next. It buys nothing.
+
+        Parameters
+        ----------
+        n : int, optional
+            The most rows. By default it is the learner's own batch size.
+        pending : array of int, optional
+            The positions of rows whose answers are on their way.
+        """
         return self._loop.next_rows(self.ledger, pending, n)
 
     def spend(self, until: int | None = None) -> str:
-        """Buy proposals until that many questions are asked, or the budget. Returns the stop reason."""
+        """Ask the oracle about the learner's proposals, and return the stop reason.
+
+        Parameters
+        ----------
+        until : int, optional
+            Stop once this many questions have been asked in all. By default it is the budget.
+        """
         return self._loop.spend(self.ledger, until)
 
     def fitted_learner(self, stop_reason: str) -> ProposingClassifier:
-        """A copy of the learner, as `fit` would leave it after the answers so far."""
+        """A copy of the learner, as `fit` would leave it after the answers so far.
+
+        Parameters
+        ----------
+        stop_reason : str
+            Becomes its `stop_reason_`.
+        """
         learner = copy(self.learner)
         self._loop.finish(learner, self.ledger)
         learner.close_ledger(self.ledger, stop_reason)
         return learner
 
     def wrapped(self, fitted_learner: ProposingClassifier) -> Any:
-        """A fitted learner back in its wrappers, so that it takes rows as the user has them."""
+        """A fitted learner back in its wrappers, so that it takes rows as the user has them.
+
+        Parameters
+        ----------
+        fitted_learner : ProposingClassifier
+            From the method of that name.
+        """
         return self._wrap(fitted_learner)
 
     def model(self, stop_reason: str) -> Any:
-        """The whole fitted estimator for the answers so far."""
+        """The whole fitted estimator for the answers so far.
+
+        Parameters
+        ----------
+        stop_reason : str
+            Becomes its learner's `stop_reason_`.
+        """
         return self.wrapped(self.fitted_learner(stop_reason))
 
     def texts(self) -> list[str]:
@@ -137,10 +192,21 @@ class Session:
         return list(map("\n".join, zip(*cells, strict=True)))
 
     def probabilities(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> np.ndarray:
-        """A fitted learner's probability of each class code, for rows of the pool, with their guesses."""
+        """The probability of each class for rows of the pool, counting each row's own guess.
+
+        The columns follow the order in which the answers first named the classes.
+
+        Parameters
+        ----------
+        fitted_learner : ProposingClassifier
+            From the method of that name.
+        rows : array of int
+            Positions in the pool.
+        """
         return self._loop.with_guesses(fitted_learner, rows, self._own_probabilities(fitted_learner, rows))
 
     def _own_probabilities(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> np.ndarray:
+        """Copies of a row of numbers are scored once."""
         X = take(self._pool, rows)
         if not (sp.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.ndim == 2)):
             return fitted_learner.code_probabilities(X)
@@ -150,11 +216,31 @@ class Session:
 
 @runtime_checkable
 class SessionSource(Protocol):
-    """Something that brings its own pool and answers, as a `Campaign` does."""
+    """Something that brings its own pool and answers, as a `Campaign` does.
+
+    `audit`, `find` and `label_pool` take one in place of a learner and a pool.
+
+    Examples
+    --------
+    >>> from akalls import Campaign
+    >>> issubclass(Campaign, SessionSource)
+    True
+    """
 
     def session(self, job: str, oracle: Oracle | None, X: Any = None, random_state: Any = None) -> Session:
         """A session for the job of this name, with the `job_state` that its earlier calls left.
 
         Its ledger holds all the answers so far, and stores new ones as they come. The job sets its budget.
         Without an oracle, `ledger.buy` queues the rows that have no answer, and raises `StopLabelling`.
+
+        Parameters
+        ----------
+        job : str
+            The name under which the job's progress is stored.
+        oracle : callable or None
+            It takes an array of ids and returns their labels.
+        X : array, frame, sparse matrix or texts, optional
+            If it is given, it must be the source's own pool.
+        random_state : int, optional
+            The seed of the job's draws.
         """

@@ -114,6 +114,15 @@ class Fixed:
         return np.c_[1 - X, X]
 
 
+def test_a_model_with_the_same_predictions_and_other_doubts_gets_other_draws():
+    first = audit(Fixed(), np.full((2000, 1), 0.1), Recorder(KEY), budget=50).asked
+    retrained = np.where(np.isin(np.arange(2000), first) & KEY, 0.4, 0.1)[:, None]
+    assert len(np.intersect1d(first, audit(Fixed(), retrained, Recorder(KEY), budget=50).asked)) < 8
+    assert np.array_equal(
+        audit(Fixed(), np.full((2000, 1), 0.1 + 1e-15), Recorder(KEY), budget=50).asked, first
+    )
+
+
 def calibrated(n, centre, seed=0):
     rng = np.random.default_rng(seed)
     chances = 1 / (1 + np.exp(-rng.normal(centre, 6, n)))

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from helpers import Recorder, blobs
+from sklearn.dummy import DummyClassifier
 
-from akalls import Campaign, RobustMargin, audit, find, label_pool
+from akalls import Campaign, Distilled, RobustMargin, audit, find, label_pool
 
 X, Y = blobs(1500, apart=5)
 IDS = np.arange(1500) + 10_000
@@ -123,6 +124,22 @@ def test_an_audit_keeps_its_model_until_other_answers_come(opened):
     other = next(name for name in KEY if name not in campaign.labels)
     campaign.tell({other: KEY[other]})
     assert not set(audit(campaign, oracle=at_once(KEY), budget=30).asked) & set(longer.asked)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        RobustMargin(20, class_weight={1: 1000}, random_state=0),
+        Distilled(RobustMargin(20, random_state=0), DummyClassifier()),
+    ],
+    ids=["class weights", "distilled"],
+)
+def test_an_audit_is_about_the_model_that_the_campaign_gives(tmp_path, learner):
+    pool, key = blobs(120, apart=2)
+    campaign = Campaign(learner, pool, tmp_path / "labels").run(at_once(key))
+    accuracy = np.mean(campaign.model().predict(pool) == key)
+    report = audit(campaign, oracle=at_once(key))
+    assert (report.low, report.high) == pytest.approx((accuracy, accuracy))
 
 
 @each_job

@@ -25,21 +25,39 @@ _SHEET_ROWS = 50  # through ask and tell, an audit that may stop early queues at
 
 @dataclass(frozen=True)
 class Audit:
-    """The result of `audit`."""
+    """The result of `audit`.
+
+    Attributes
+    ----------
+    low, high : float
+        With probability 1 − δ, the metric on the pool lies between these.
+    estimate : float
+        The metric as the draws show it, weighted by their chances. "Don't know" counts as wrong.
+    n_draws : int
+        The rows that the interval rests on, with those whose labels were known.
+    stop_reason : str
+        "budget_spent", "width_reached", "target_settled", "pool_exhausted", "oracle_quit" or
+        "waiting_for_answers".
+    asked : ndarray
+        The ids asked about in this call, or by this audit of a campaign.
+    labels : dict
+        Id -> label for those and for the known ones. Pass it as `known=` to continue.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = np.zeros((50, 1)), np.arange(50) < 40
+    >>> audit(DummyClassifier().fit(X, y), X, lambda ids: y[ids])
+    Audit(low=0.8, high=0.8, estimate=0.8, n_draws=50, stop_reason='pool_exhausted')
+    """
 
     low: float
     high: float
-    """With probability 1 − δ, the metric on the pool lies from `low` to `high`."""
     estimate: float
-    """The metric as the draws show it, weighted by their chances. "Don't know" counts as wrong."""
     n_draws: int
     stop_reason: str
-    """"budget_spent", "pool_exhausted", "oracle_quit", "waiting_for_answers", "width_reached" or
-    "target_settled"."""
     asked: np.ndarray = field(repr=False)
-    """The ids asked about in this call, or by this audit of a campaign."""
     labels: dict[Any, Any] = field(repr=False)
-    """Id -> label for those and for the known ones. Pass it as `known=` to continue."""
 
 
 def audit(
@@ -72,10 +90,12 @@ def audit(
     X : array, frame, sparse matrix or texts
         The pool, as the model takes it. A campaign has its own.
     oracle : callable
-        As in `fit`. A campaign without one queues the questions for `ask` and `tell`.
+        It takes an array of ids and returns their labels. A campaign without one
+        queues the questions for `ask` and `tell`.
     budget : int, default=200
         The most questions to ask in this call, or in all the calls of a campaign's audit.
     metric : {"accuracy", "precision", "recall", "f1"}, default="accuracy"
+        What to bound. All but accuracy are about the class `positive`.
     positive : label, optional
         The class whose precision, recall or F1 is meant.
     delta : float, default=0.05
@@ -87,10 +107,16 @@ def audit(
     classes : list, optional
         The allowed answers. By default they are the model's classes, or any other label that is not
         plainly a misspelling of one.
-    ids, known
-        As in `fit`. A known label is used, free, only if its row is drawn, so it cannot bias the result.
+    ids : array, optional
+        A name for each row, as in `fit`.
+    known : dict, optional
+        Id -> label. One is used, free, only if its row is drawn, so it cannot bias the result.
     random_state : int, default=0
         Seeds the draws. Keep it when you continue.
+
+    Returns
+    -------
+    Audit
 
     Examples
     --------

@@ -9,9 +9,9 @@ from akalls.certify._metrics import Metric
 _QUANTILES = 1 - np.array([0.8, 0.6, 0.4, 0.25, 0.15, 0.08, 0.04, 0.02, 0.01, 0.005])
 _LEAST_DOUBT, _MOST_DOUBT = 1e-4, 0.95
 # Errors could hide among the surest rows, so each stratum is drawn as if its variance were higher by
-# this many errors in the draws that are planned. It is more for the rows predicted negative, where a few
-# in a hundred outweigh a rare class.
-_HIDDEN_ERRORS = np.array([50, 20])
+# this many errors in the draws that are planned. Recall and F1 mostly draw rows that seldom err.
+_HIDDEN_ERRORS = {"accuracy": 20, "precision": 20, "recall": 5, "f1": 5}
+_EXPECTED_RANGE = 0.2, 0.8  # of the metric, whatever the model claims, so that neither side is starved
 
 
 class Strata:
@@ -55,7 +55,6 @@ class Strata:
     def _rates(self, metric: Metric, n_draws: int) -> np.ndarray:
         """Neyman's allocation (1934): in proportion to how much a row's label would move the metric."""
         chances = self.chances(np.zeros(len(self)), np.zeros(len(self)))
-        expected = np.clip(metric.value(self.by_side(chances * self.sizes)), 0.2, 0.8)
+        expected = np.clip(metric.value(self.by_side(chances * self.sizes)), *_EXPECTED_RANGE)
         weights = metric.limit(np.array([expected]))[0][self.is_positive, 0]
-        hidden = _HIDDEN_ERRORS[self.is_positive] / n_draws
-        return weights * np.sqrt(chances * (1 - chances) + hidden)
+        return weights * np.sqrt(chances * (1 - chances) + _HIDDEN_ERRORS[metric.name] / n_draws)

@@ -15,6 +15,7 @@ from akalls.certify._draws import fresh_stream
 from akalls.certify._job import NO_CLASS, Job
 
 _USUAL_ERROR = 0.2  # what to expect of a model that has no probabilities
+_DOUBT_STEPS = 1024  # fine enough to tell two models apart, and too coarse to see one's rounding errors
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Subject:
             chances = by_code
         doubts = _doubts(codes[predicted], chances, code)
         # Another model, which an earlier audit's draws may have trained or chosen, must get new ones.
-        rng = fresh_stream(seed, predicted, np.frombuffer(repr(own).encode(), np.uint8))
+        names = np.frombuffer(repr(own).encode(), np.uint8)
+        rng = fresh_stream(seed, predicted, names, np.round(_DOUBT_STEPS * doubts))
         return cls(codes[predicted], code, doubts, rng.exponential(size=n_rows)), vocabulary
 
     @classmethod
@@ -80,14 +82,26 @@ class Subject:
             if NO_CLASS not in predicted:
                 return cls(predicted, code, job.column("doubts", 0.0), job.column("clocks", 0.0))
         job.start_anew()
-        chances = session.probabilities(session.fitted_learner(BUDGET_SPENT), np.arange(job.n_rows))
-        predicted, rng = chances.argmax(axis=1), fresh_stream(session.seed, *answers)
+        predicted, chances = _campaigns_predictions(session)
+        rng = fresh_stream(session.seed, *answers)
         return cls(predicted, code, _doubts(predicted, chances, code), rng.exponential(size=job.n_rows))
 
     def save(self, job: Job, *, finished: bool) -> None:
         others = len(job.ledger.answers().rows) - len(job.asked())
         columns = {"predicted": self.predicted, "doubts": self.doubts, "clocks": self.clocks}
         job.save({"finished": finished, "others": others}, columns)
+
+
+def _campaigns_predictions(session: Session) -> tuple[np.ndarray, np.ndarray]:
+    """The codes that its model predicts, and its probabilities. With guesses, each row's own counts too."""
+    learner, seen = session.fitted_learner(BUDGET_SPENT), session.ledger.vocabulary.seen
+    if all(label is None for label in learner.answers_.values()):
+        raise ValueError("All the campaign's labels are held out, so it has no model to audit yet.")
+    chances = session.probabilities(learner, np.arange(session.ledger.ids.n_rows))
+    if learner.guidance_ is not None:
+        return (chances * learner.class_weights().by_code(seen, chances.mean(axis=0))).argmax(axis=1), chances
+    labels, which = np.unique(session.wrapped(learner).predict(session.X), return_inverse=True)
+    return np.array([seen.index(label) for label in cells(labels)])[which], chances
 
 
 def _positive_code(positive: Any, vocabulary: Vocabulary, own: list[Any]) -> int:

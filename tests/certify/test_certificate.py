@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from akalls.certify._calibration import hit_chances
 from akalls.certify._certificate import Certificate, Standing, draw_chances
 from akalls.certify._planning import Plan, cheapest_plan
 
@@ -78,3 +79,11 @@ def test_the_planned_bet_is_the_cheapest_on_a_grid(chance):
 def test_a_pool_without_hits_costs_what_the_closed_form_says():
     plan = cheapest_plan(np.full(10_000, 1e-7), np.zeros(10_000), np.log(20), 99)
     assert plan.cost == pytest.approx(10_000 * (1 - 0.05 ** (1 / 100)), rel=0.02)
+
+
+def test_hits_far_above_the_unasked_rows_do_not_make_those_look_as_bad():
+    """The chance is flat over the top 2,400 rows, and then falls off a cliff."""
+    scores = np.linspace(-1, -5, 12_000)
+    past, unasked = scores[:3000], scores[3000:]
+    hits = (np.arange(3000) % 3 == 0) & (np.arange(3000) < 2400)
+    assert hit_chances(unasked, past, hits, np.zeros(3000), 400).sum() < 100

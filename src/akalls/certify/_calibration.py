@@ -12,7 +12,8 @@ _LEAST_CLAIM = 0.01  # few labels cannot show a lower rate, whatever the model s
 _SCATTERED = 0.05  # the share of the hits that fall anywhere, whatever the scores
 
 _SCORES = np.linspace(-12, 6, 73)  # the groups of `hit_chances`
-_MEMORY, _LEAST_MEMORY = 0.3, 30  # a share of the answers, and a number of them
+# An answer's weight falls e-fold over these shares of the answers, by age and by rank, or over this number.
+_MEMORY, _REACH, _LEAST_MEMORY = 0.3, 0.2, 30
 # As shares of the allowed hits: the fewest that a model may claim, and those that it cannot see at all.
 _LEAST_EXPECTED, _UNSEEN = 0.1, 0.02
 # When more hits than this are allowed, draws soon put a hopeful estimate right, while a gloomy one would
@@ -59,9 +60,13 @@ def hit_chances(
 ) -> np.ndarray:
     """The chances of rows with these scores, from the scores that earlier rows had before their answers.
 
-    Those count for less with their age, in answers, since their scores are an older model's.
+    Those count for less with their age, in answers, since their scores are an older model's. So they do
+    the farther they rank above all these rows, since the chance may fall faster than the curve can follow.
     """
     weights = np.exp(-ages / max(_LEAST_MEMORY, _MEMORY * len(past_scores)))
+    above = np.flatnonzero(past_scores > scores.max())
+    distances = np.argsort(np.argsort(past_scores[above], kind="stable"))
+    weights[above] *= np.exp(-distances / max(_LEAST_MEMORY, _REACH * len(past_scores)))
     scored = ~np.isnan(past_scores)
 
     def tally(values: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:

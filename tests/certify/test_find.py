@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from helpers import Recorder
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 
 from akalls import KernelAKALLS, RobustMargin, StopLabelling, find
 from akalls.strategies import Passive
@@ -63,6 +64,41 @@ def test_a_query_finds_the_first_positives(pool):
         )
     assert IS_ABOUT_BEES[found.asked[:8]].all()
     assert len(found.positives) == 20
+
+
+def test_a_query_still_counts_beside_a_known_positive():
+    texts, key = [*TEXTS, "w1 w2 w3 an odd positive"], np.r_[IS_ABOUT_BEES, True]
+    options = {"positive": True, "query": "honeybees", "known": {400: True, 0: False}, "budget": 8}
+    with pytest.warns(UserWarning, match="budget_spent"):
+        found = find(KernelAKALLS(), texts, Recorder(key), random_state=0, **options)
+    assert key[found.asked].all()
+
+
+def test_a_column_beside_the_texts_helps_to_rank_them():
+    key = np.arange(400) % 16 == 3
+    pool = pd.DataFrame({"abstract": TEXTS, "score": 6 * key + X[:400, 1] - 5 * Y[:400]})
+    known = dict(enumerate(key[:100]))
+    with pytest.warns(UserWarning, match="budget_spent"):
+        found = find(
+            KernelAKALLS(), pool, Recorder(key), positive=True, known=known, budget=60, random_state=0
+        )
+    assert len(found.positives) >= 22
+
+
+def test_a_budget_too_short_for_a_useful_bound_goes_to_the_likeliest_rows():
+    key, known = np.arange(3000) % 100 == 0, {0: True} | dict.fromkeys(range(1, 60), False)
+    pool = np.c_[np.linspace(2, -2, 3000)]  # the model prefers early rows, which is hardly ever right
+    with pytest.warns(UserWarning, match="budget_spent"):
+        found = find(
+            Passive(LogisticRegression()),
+            pool,
+            Recorder(key),
+            positive=True,
+            known=known,
+            budget=32,
+            random_state=0,
+        )
+    assert found.asked.max() < 300
 
 
 def test_a_pool_without_positives_is_nearly_all_read():

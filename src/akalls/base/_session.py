@@ -12,6 +12,7 @@ from akalls._inputs.parameters import draw_seed
 from akalls._labelling.ledger import Ledger
 from akalls._labelling.oracle import Oracle
 from akalls._numerics.rows import NO_ROWS, copy_groups, take
+from akalls._tables.kinds import LEFT_OUT
 from akalls._tables.table import Table
 from akalls.base._classifier import open_ledger
 from akalls.base._proposing import AskingLoop, ProposingClassifier
@@ -104,7 +105,7 @@ class Session:
         own = proposing_learner(learner)
         self.ledger = open_ledger(own, X, y, oracle, ids, known)
         cheap = read_guesses(guesses, guess_confidence, X, self.ledger)
-        self.X, self.seed = X, draw_seed(random_state)
+        self.X, self.seed, self._has_guesses = X, draw_seed(random_state), cheap is not None
         self.job_state: JobState | None = None
         own_seed = self.seed if own.random_state is None else draw_seed(own.random_state)
         self.learner, rows, self._wrap = unwrap(learner, X, own_seed, self.ledger.ids.values)
@@ -190,6 +191,11 @@ class Session:
         columns = (pool.distinct_texts(at) for at, kind in enumerate(pool.kinds) if kind == "text")
         cells = ([distinct[at] for at in source.tolist()] for distinct, source in columns)
         return list(map("\n".join, zip(*cells, strict=True)))
+
+    def knows_only_texts(self) -> bool:
+        """Whether `texts` holds all that the learner has: no other column, no encoder and no guesses."""
+        only_texts = isinstance(self._pool, Table) and set(self._pool.kinds) <= {"text", *LEFT_OUT}
+        return only_texts and getattr(self.learner, "text_encoder", None) is None and not self._has_guesses
 
     def probabilities(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> np.ndarray:
         """The probability of each class for rows of the pool, counting each row's own guess.

@@ -13,40 +13,59 @@ from akalls._labelling.classes import Vocabulary
 from akalls._labelling.spelling import misspelt_class
 from akalls._numerics.rows import NO_ROWS
 from akalls._numerics.seeds import random_stream
-from akalls._tables.kinds import LEFT_OUT
 from akalls.base._classifier import BUDGET_SPENT
 from akalls.base._session import Session
 from akalls.certify._calibration import log_odds
 from akalls.certify._inspection import CERTIFIED, Inspection
 from akalls.certify._job import WAITING, open_session
 from akalls.certify._query import query_matches
-from akalls.certify._wording import MOST_CHARACTERS, Wording
+from akalls.certify._wording import Wording
 from akalls.oracles import Oracle
 
 _QUERY_ALONE = 32  # answers. If they bring no positive, the query chooses half of the rows from then on
 _MOST_PROPOSED = 500  # answers, after which random rows do as well as the learner's and cost no time
 # Ruling out a first positive takes 1 − δ of the pool in any case, and one that a bet meets is costly.
 _SHARE_BEFORE_BETTING = 0.5
+_WORTH_A_QUESTION = 0.1  # the chance of a positive from which a row is asked about, whatever the plan
 
 
 @dataclass(frozen=True)
 class Found:
-    """The result of `find`."""
+    """The result of `find`.
+
+    Attributes
+    ----------
+    positives : ndarray
+        The ids of the rows labelled positive, known ones included, in the order of their answers.
+    recall_bound : float
+        With probability 1 − δ, `positives` holds at least this share of the pool's positives.
+    certified : bool
+        Whether `recall_bound` is at least the recall that was asked for.
+    most_missed : int
+        The same bound as a number: the most positives that are not in `positives`.
+    stop_reason : str
+        "certified", "budget_spent", "oracle_quit", "waiting_for_answers" or "too_many_dont_know".
+    asked : ndarray
+        The ids asked about, in order.
+    answers : dict
+        Id -> label for those and for the known ones.
+
+    Examples
+    --------
+    >>> from akalls import RobustMargin
+    >>> X = np.arange(300.0)[:, None]
+    >>> found = find(RobustMargin(), X, lambda ids: ids < 60, positive=True, recall=0.8, random_state=0)
+    >>> len(found.positives), found.most_missed <= 15, found.stop_reason
+    (60, True, 'certified')
+    """
 
     positives: np.ndarray = field(repr=False)
-    """The ids of the rows labelled positive, known ones included, in the order of their answers."""
     recall_bound: float
-    """With probability 1 − δ, `positives` holds at least this share of the pool's positives."""
     certified: bool
-    """Whether `recall_bound` is at least `recall`."""
     most_missed: int
-    """The same bound as a number of rows."""
     stop_reason: str
-    """"certified", "budget_spent", "oracle_quit", "waiting_for_answers" or "too_many_dont_know"."""
     asked: np.ndarray = field(repr=False)
-    """The ids asked about, in order."""
     answers: dict[Any, Any] = field(repr=False)
-    """Id -> label for those and for the known ones."""
 
 
 def find(
@@ -74,12 +93,14 @@ def find(
     Parameters
     ----------
     learner : KernelAKALLS, RobustMargin or a strategy, a Pipeline that ends in one, or a Campaign
-        It ranks the rows. Its own budget is not used. A campaign brings its pool, ids and labels, and
-        stores the answers and the evidence, so that the next call goes on from them.
+        It ranks the rows, though plain texts are ranked by a search model of their own. Its budget is not
+        used. A campaign brings its pool, ids and labels, and stores the answers and the evidence, so that
+        the next call goes on from them.
     X : array, frame, sparse matrix or texts
         The pool. A campaign has its own.
     oracle : callable
-        As in `fit`. A campaign without one queues the questions for `ask` and `tell`.
+        It takes an array of ids and returns their labels. A campaign without one
+        queues the questions for `ask` and `tell`.
     positive : label
         The class to find. All others are negative.
     recall : float, default=0.95
@@ -89,11 +110,19 @@ def find(
     budget : int, optional
         The most questions to ask. In a campaign it covers the earlier calls too.
     query : str or list of str, optional
-        Search words. Until the answers can rank the rows, those whose texts match best come first.
-    ids, known, guesses, guess_confidence
-        As in `fit`.
+        Search words. The rows whose texts match best come first, until the positives found outweigh them.
+    ids : array, optional
+        A name for each row, as in `fit`.
+    known : dict, optional
+        Id -> label, for labels that cost nothing.
+    guesses, guess_confidence : array or dict, optional
+        A cheap label for each row, and how sure it is. They never count as answers.
     random_state : int, optional
         Seeds the draws, and the learner if it has no seed. A campaign's own seed is the default.
+
+    Returns
+    -------
+    Found
 
     Examples
     --------
@@ -125,7 +154,6 @@ class _Screening(Inspection):
     """A hit is a positive row."""
 
     refit_growth = 1.1
-    asks_above = 0.1  # on a short budget, positives are worth more than a bound
     goes_on_past_skips = True
 
     def __init__(
@@ -171,6 +199,10 @@ class _Screening(Inspection):
         rng = random_stream(self.session.seed, "cold start", self.n_answers)
         return np.r_[rows, rng.permutation(unasked[~np.isin(unasked, rows)])[: n - len(rows)]]
 
+    def worth_asking(self, chances: np.ndarray, allowed: int) -> np.ndarray:
+        """A budget that could not certify a recall of even a half is better spent on the likeliest rows."""
+        return (chances > _WORTH_A_QUESTION) | (allowed > max(self.allowance(), self.hits().sum()))
+
     def can_rank(self) -> bool:
         return self.positive_code() is not None and self.ledger.answers().n_classes > 1
 
@@ -178,21 +210,25 @@ class _Screening(Inspection):
         if not self.can_rank():
             self.scores[rows] = log_odds(np.array((self.hits().sum() + 0.5) / (self.n_answers + 1)))
             return
-        model = self.session.fitted_learner(BUDGET_SPENT)
-        scores = log_odds(self.session.probabilities(model, rows)[:, self.positive_code()])
-        if self.wording is not None:
+        if self.wording is None:
+            scores = self.learners_log_odds(rows)
+        else:
             answered = self.ledger.answers().labelled().rows
-            scores = self.wording.scores(
-                rows, scores, answered, self.hits()[answered], informed=_has_more_than_texts(model)
-            )
+            scores = self.wording.log_odds(answered, self.hits()[answered])[rows]
+            if not self.session.knows_only_texts():
+                scores = (scores + self.learners_log_odds(rows)) / 2
+        if self.matches is not None:  # the query counts as one more positive
+            scores = _blended(scores, self.matches[rows], share=1 / (1 + self.hits().sum()))
         self.scores[rows] = scores.astype(np.float32)  # as a campaign stores them
+
+    def learners_log_odds(self, rows: np.ndarray) -> np.ndarray:
+        model = self.session.fitted_learner(BUDGET_SPENT)
+        return log_odds(self.session.probabilities(model, rows)[:, self.positive_code()])
 
     @cached_property
     def wording(self) -> Wording | None:
         texts = self.session.texts()
-        if not 0 < sum(map(len, texts)) <= MOST_CHARACTERS:
-            return None
-        return Wording(texts, random_stream(self.session.seed, "wording"))
+        return Wording(texts, random_stream(self.session.seed, "wording")) if Wording.suits(texts) else None
 
     def result(self, reason: str) -> Found:
         ids, answered, missed = self.ledger.ids, self.ledger.answers().rows, self.most_hits()
@@ -210,6 +246,7 @@ class _Screening(Inspection):
         )
 
 
-def _has_more_than_texts(model: Any) -> bool:
-    other_columns = any(column.kind not in ("text", *LEFT_OUT) for column in model.columns_.values())
-    return other_columns or model.text_encoder is not None or model.guidance_ is not None
+def _blended(scores: np.ndarray, others: np.ndarray, share: float) -> np.ndarray:
+    """Log-odds in whose order other scores, on any scale, have this share."""
+    rescaled = scores.mean() + (others - others.mean()) * scores.std() / (others.std() or 1)
+    return (1 - share) * scores + share * rescaled

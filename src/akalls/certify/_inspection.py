@@ -50,7 +50,6 @@ class Inspection(ABC):
     """
 
     refit_growth: ClassVar[float]  # the least growth of the answers from one fit to the next
-    asks_above: ClassVar[float]  # the chance of a hit that is worth a question, whatever the plan
     goes_on_past_skips: ClassVar[bool]  # as if they were no hits, once they rule out a certificate
 
     def __init__(self, session: Session, budget: int | None, delta: float) -> None:
@@ -83,6 +82,10 @@ class Inspection(ABC):
     def trains_first(self, plan: Plan, chances: np.ndarray, allowed: int) -> bool:
         """Whether to put the plan off for more `training_rows`."""
         return False
+
+    def worth_asking(self, chances: np.ndarray, allowed: int) -> np.ndarray:
+        """Which rows to ask about outright, whatever the plan, if it aims to leave `allowed` hits."""
+        return np.zeros(len(chances), dtype=bool)
 
     def columns(self) -> dict[str, np.ndarray]:
         """What a campaign stores for each row."""
@@ -210,7 +213,7 @@ class Inspection(ABC):
         """Ask outright about the likeliest hits, and play a round once few of them are left."""
         kept, step = plan.kept(chances, self.certificate.evidence[rows], allowed), self.step()
         can_pay_for_round = self.job.remaining >= _LEAST_STEP
-        outright = (kept == 1) | (chances > self.asks_above) | (not can_pay_for_round)
+        outright = (kept == 1) | self.worth_asking(chances, allowed) | (not can_pay_for_round)
         self.job.request(rows[outright][: min(step, len(rows) - allowed)])
         if outright.sum() < step / 2 and len(rows) - outright.sum() > allowed:
             rows, kept = rows[~outright], kept[~outright]

@@ -34,28 +34,51 @@ _MOST_SETTLING = 1.3
 
 @dataclass(frozen=True)
 class LabelledPool:
-    """The result of `label_pool`. One that waits for its first answers has no model, and None as labels."""
+    """The result of `label_pool`. One that waits for its first answers has no model, and None as labels.
+
+    Attributes
+    ----------
+    labels : ndarray
+        A label for each row, in the pool's order: the oracle's where it gave one, else the likeliest class.
+    certified : bool
+        Whether `error_bound` is at most `max_error`.
+    error_bound : float
+        With probability 1 − δ, at most this share of `labels` differs from the oracle's.
+    stop_reason : str
+        "certified", "budget_spent", "oracle_quit", "waiting_for_answers" or "too_many_dont_know".
+    asked : ndarray
+        The ids asked about, in order.
+    answers : dict
+        Id -> label for those and for the known ones.
+    model : classifier
+        The fitted learner, for new rows. The bound is about `labels`, from which its predictions can
+        differ if it has guesses or class weights, is distilled, or was fitted anew in a later call.
+    max_error : float
+        The error that was allowed.
+    counts : dict
+        Class -> how many of `labels` name it.
+    most_missed : dict
+        Class -> the most rows of it that can have another label. These hold whenever `error_bound` does.
+
+    Examples
+    --------
+    >>> from akalls import RobustMargin
+    >>> X = np.r_[0:100, 200:400.0][:, None]
+    >>> result = label_pool(RobustMargin(), X, lambda ids: ids < 100, max_error=0.1, random_state=0)
+    >>> result.counts, result.most_missed[True] <= 30
+    ({False: 200, True: 100}, True)
+    """
 
     labels: np.ndarray = field(repr=False)
-    """A label for each row, in the pool's order: the oracle's where it gave one, else the model's."""
     certified: bool
-    """Whether `error_bound` is at most `max_error`."""
     error_bound: float
-    """With probability 1 − δ, at most this share of `labels` differs from the oracle's."""
     stop_reason: str
-    """"certified", "budget_spent", "oracle_quit", "waiting_for_answers" or "too_many_dont_know"."""
     asked: np.ndarray = field(repr=False)
-    """The ids asked about, in order."""
     answers: dict[Any, Any] = field(repr=False)
-    """Id -> label for those and for the known ones."""
     model: Any = field(repr=False)
-    """The classifier that labelled the other rows. A campaign that resumes fits it anew."""
     max_error: float
-    """The error that was allowed."""
     counts: dict[Any, int]
-    """Class -> how many of `labels` name it."""
     most_missed: dict[Any, int]
-    """Class -> the most rows of it that can have another label. These hold whenever `error_bound` does."""
 
 
 def label_pool(
@@ -86,7 +109,8 @@ def label_pool(
     X : array, frame, sparse matrix or texts
         The pool. A campaign has its own.
     oracle : callable
-        As in `fit`. A campaign without one queues the questions for `ask` and `tell`.
+        It takes an array of ids and returns their labels. A campaign without one
+        queues the questions for `ask` and `tell`.
     max_error : float, optional
         The share of the pool that may be wrong. By default, the smaller of 2% and a quarter of the rows
         that are labelled outside the commonest class, or 0.1% while only one class has been seen.
@@ -94,10 +118,18 @@ def label_pool(
         The chance that `error_bound` is too low.
     budget : int, optional
         The most questions to ask. In a campaign it covers the earlier calls too.
-    ids, known, guesses, guess_confidence
-        As in `fit`.
+    ids : array, optional
+        A name for each row, as in `fit`.
+    known : dict, optional
+        Id -> label, for labels that cost nothing.
+    guesses, guess_confidence : array or dict, optional
+        A cheap label for each row, and how sure it is. They never count as answers.
     random_state : int, optional
         Seeds the draws, and the learner if it has no seed. A campaign's own seed is the default.
+
+    Returns
+    -------
+    LabelledPool
 
     Examples
     --------
@@ -128,7 +160,6 @@ class _Labelling(Inspection):
     """A hit is a row whose label is not the class in `predicted`, which stays once it is asked about."""
 
     refit_growth = 1 + _TRAINING_STEP
-    asks_above = 1.0
     goes_on_past_skips = False
 
     def __init__(self, session: Session, budget: int | None, delta: float, max_error: float | None) -> None:

@@ -59,6 +59,13 @@ def test_a_code_for_missing_values_does_not_hide_a_column(method):
     assert model.score(Z, y) > 0.95
 
 
+def test_a_column_that_is_mostly_zero_keeps_the_scale_of_its_large_values():
+    counts = np.r_[np.zeros(900), np.ones(70), np.full(30, 255)]
+    X = np.c_[counts, counts > 1]
+    gain = Features(X, X).scaling.gain
+    assert gain[1] / gain[0] == pytest.approx(255)
+
+
 def test_a_rare_class_survives_a_line_that_is_no_good_for_the_others():
     """The other two classes are coin tosses, so the model is refitted on uniform labels, which lack it."""
     for seed in range(4):

@@ -11,7 +11,7 @@ from akalls.base._weights import ClassWeights
 _LOG_SCALES = np.arange(-3, 2.1, 0.25)
 _USUAL_LOG_SCALE, _LOG_SCALE_DEVIATION = -0.1, 1.0
 _RANDOM_SHARES = np.array([0.002, 0.006, 0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.6, 0.8, 0.94])
-_CLEAN_LABELS = 10  # what the prior on that share is worth, in all
+_CLEAN_LABELS = 6  # what the prior on that share is worth, in all
 _RAREST = 0.005  # a share of the pool that the prior never takes to be smaller
 _LEAST_CLEAN_PART = 0.25  # of a threshold; few labels fix the random share, and it must not decide every row
 

@@ -9,7 +9,7 @@ from akalls.margin._robust.encoding import LinearEncoding
 
 _OUTLYING = 8  # deviations, roughly; values beyond must not set the scale
 _FEW, _USUAL_BULK = 0.05, 3  # the share left out at each end, and the scaled range of a Gaussian's rest
-_SQUEEZED, _ROUNDING = 0.03, 1e-12  # shares of that range
+_SQUEEZED, _ROUNDING = 0.03, 1e-12  # the first is a share of that range
 
 
 class Features:
@@ -51,8 +51,10 @@ class Features:
 
 def _magnification(rows: np.ndarray) -> np.ndarray:
     """For each scaled column 1, unless a few far values, such as −999 for "missing", squeezed the rest."""
-    bulk = np.subtract(*np.quantile(rows, [1 - _FEW, _FEW], axis=0)) / _USUAL_BULK
-    return 1 / np.where((bulk > _ROUNDING) & (bulk < _SQUEEZED), bulk, 1)
+    low, lower_quartile, upper_quartile, high = np.quantile(rows, [_FEW, 0.25, 0.75, 1 - _FEW], axis=0)
+    bulk = (high - low) / _USUAL_BULK
+    # In a column that is mostly one value, as a pixel or a count may be, the far values are the signal.
+    return 1 / np.where((upper_quartile - lower_quartile > _ROUNDING) & (bulk < _SQUEEZED), bulk, 1)
 
 
 def _weight_priors(rows: np.ndarray) -> np.ndarray:

@@ -23,10 +23,10 @@ _OWN_LABEL_IN_SPARSE = 0.04  # rare words let a model fit any label, so that pul
 # The more classes share the labels, the more a fold's loss of labels costs, so the more a score keeps.
 _OWN_LABEL_PER_LOG_CLASSES, _USUAL_CLASSES, _MOST_CLASSES = 0.06, 6, 30
 _HALVES = np.array([-0.5, 0.5])  # from one logit to a score for each of two classes
-_UNIFORM_COUNT, _CHOSEN_COUNT = 3, 1  # uniform labels stand for the pool, and the others for the band
+_UNIFORM_COUNT, _CHOSEN_COUNT = 4, 0.7  # uniform labels stand for the pool, and the others for the band
 _FOLDS, _ENOUGH_LEFT_OUT = 4, 400
 _MOST_SCORED = 1000  # rows from which shares are estimated
-_OPINION_PER_EVIDENCE, _EVIDENCE_BY_CHANCE = 25, 1.5  # what the curved model's labels are worth, in real ones
+_OPINION_PER_EVIDENCE, _EVIDENCE_BY_CHANCE = 25, 3  # what the curved model's labels are worth, in real ones
 
 
 class Labels(NamedTuple):

@@ -1,6 +1,7 @@
 """The slope of excess risk against labels, beside the rates that the sources state.
 
-No learner is told a problem's parameters but KALLS and MarginBased, which exist to be told.
+No learner is told a problem's parameters but KALLS and MarginBased, which exist to be told. A cell gives
+the slope of the mean curve with its 95% bootstrap interval, and then the median of the single runs' slopes.
 """
 
 from functools import partial
@@ -13,7 +14,8 @@ from akalls import AKALLS, KALLS, AdaptiveMargin, KernelAKALLS, MarginBased, Rob
 from akalls.experiments import Passive, compare
 from akalls.problems import Example52, HalfSpace, SmoothBall
 
-LARGEST_POOL = 3_000_000
+LARGEST_POOL = 1_000_000
+SMALL, LARGE = [100, 400, 1600], [16_000, 64_000, 256_000]
 
 
 def pool_size(exponent, budgets, budget):
@@ -21,66 +23,69 @@ def pool_size(exponent, budgets, budget):
     return int(min(LARGEST_POOL, 10 * budgets[0] * (budget / budgets[0]) ** exponent))
 
 
-def slope(learner, problem, budgets, seeds, exponent):
+def slope(learner, problem, budgets, seeds, exponent, n_jobs):
     # A learner that runs once for all budgets gets the last one's pool throughout.
     size = partial(pool_size, exponent, budgets)
     size = size(budgets[-1]) if hasattr(learner, "batch_size") else size
     try:
-        result = compare({"": learner}, problem, budgets, seeds=seeds, pool_size=size, n_jobs=-1)
+        result = compare({"": learner}, problem, budgets, seeds=seeds, pool_size=size, n_jobs=n_jobs)
     except ValueError as error:
         if "No point was accepted" not in str(error):
             raise
         return "a run accepted no point"
-    return "{:.2f} ({:.2f} to {:.2f})".format(*result.rate(""))
+    singles = -np.polyfit(np.log(budgets), np.log(result.errors[""].T + 1e-12), 1)[0]
+    return "{:.2f} ({:.2f} to {:.2f}), {:.2f}".format(*result.rate(""), np.median(singles))
 
 
-def report(cases, learners, stated):
+def report(args, cases, learners, rates):
+    """`learners` maps a name to a function from a problem to a learner, its budgets and its runs a seed."""
+    stated = [rates(problem) for problem in cases.values()]
     header("", *cases)
-    row("Stated active rate", *(f"{active:.2f}" for active, _ in stated))
-    row("Stated passive rate", *(f"{passive:.2f}" for _, passive in stated))
-    for name, (make, budgets, seeds) in learners.items():
+    row("Stated rate, active / passive", *("{:.2f} / {:.2f}".format(*pair) for pair in stated))
+    for name, (make, budgets, repeats) in learners.items():
         cells = [
-            slope(make(p), p, budgets, seeds, active / passive)
+            slope(make(p), p, budgets, repeats * args.seeds, active / passive, args.jobs)
             for p, (active, passive) in zip(cases.values(), stated, strict=True)
         ]
         row(f"{name}, {budgets[0]:,} to {budgets[-1]:,}", *cells)
 
 
-def smooth(args):
+def report_smooth(args, learners):
     family = [SmoothBall(1, 1, 2), SmoothBall(0.5, 2, 2), SmoothBall(0.5, 1, 3, "gaussian")]
     cases = {"Example 5.2": Example52()} | {f"α = {p.alpha}, β = {p.beta}, d = {p.d}": p for p in family}
-    small, large = [100, 400, 1600], [62_500, 250_000, 1_000_000]
+    rates = problems.active_rate, problems.passive_rate
+    report(args, cases, learners, lambda p: [rate(p.alpha, p.beta, p.d) for rate in rates])
+
+
+def kernel(args):
+    report_smooth(args, {"`KernelAKALLS`": (lambda p: KernelAKALLS(), [50, 200, 800], 1)})
+
+
+def smooth(args):
     learners = {
-        "KernelAKALLS": (lambda p: KernelAKALLS(), small, 2 * args.seeds),
-        "AKALLS": (lambda p: AKALLS(), small, 2 * args.seeds),
-        "KALLS": (lambda p: KALLS(alpha=p.alpha, beta=p.beta), small, args.seeds),
-        "Random, k-NN": (lambda p: Passive(RootNeighbors()), small, 2 * args.seeds),
-        "AKALLS.published": (lambda p: AKALLS.published(), large, args.seeds),
-        "KALLS.published": (lambda p: KALLS.published(alpha=p.alpha, beta=p.beta), large, args.seeds),
+        "`AKALLS`": (lambda p: AKALLS(), SMALL, 1),
+        "`KALLS`": (lambda p: KALLS(alpha=p.alpha, beta=p.beta), SMALL, 1),
+        "Random, k-NN": (lambda p: Passive(RootNeighbors()), SMALL, 1),
+        "`AKALLS.published`": (lambda p: AKALLS.published(), LARGE, 1),
+        "`KALLS.published`": (lambda p: KALLS.published(alpha=p.alpha, beta=p.beta), LARGE, 1),
     }
-    stated = [
-        [rate(p.alpha, p.beta, p.d) for rate in (problems.active_rate, problems.passive_rate)]
-        for p in cases.values()
-    ]
-    report(cases, learners, stated)
+    report_smooth(args, learners)
 
 
 def linear(args):
     cases = {f"κ = {kappa}": HalfSpace(kappa, d=5) for kappa in (1.5, 2, 3)}
-    small, large = (200 * 2 ** np.arange(5)).tolist(), [1000, 10_000, 100_000]
+    large = [1000, 4000, 16_000]
     learners = {
-        "RobustMargin": (lambda p: RobustMargin(), small, 5 * args.seeds),
-        "AdaptiveMargin": (lambda p: AdaptiveMargin(), small, 5 * args.seeds),
-        "MarginBased": (lambda p: MarginBased(kappa=p.kappa), small, 5 * args.seeds),
-        "Random, logistic": (lambda p: Passive(LogisticRegression(C=100)), small, 5 * args.seeds),
-        "AdaptiveMargin.published": (lambda p: AdaptiveMargin.published(), large, 2 * args.seeds),
-        "MarginBased.published": (lambda p: MarginBased.published(kappa=p.kappa), large, 2 * args.seeds),
+        "`RobustMargin`": (lambda p: RobustMargin(), SMALL, 2),
+        "`AdaptiveMargin`": (lambda p: AdaptiveMargin(), SMALL, 2),
+        "`MarginBased`": (lambda p: MarginBased(kappa=p.kappa), SMALL, 2),
+        "Random, logistic": (lambda p: Passive(LogisticRegression(C=100)), SMALL, 2),
+        "`AdaptiveMargin.published`": (lambda p: AdaptiveMargin.published(), large, 1),
+        "`MarginBased.published`": (lambda p: MarginBased.published(kappa=p.kappa), large, 1),
     }
-    stated = [
-        (problems.margin_active_rate(p.kappa), problems.margin_passive_rate(p.kappa)) for p in cases.values()
-    ]
-    report(cases, learners, stated)
+    rates = problems.margin_active_rate, problems.margin_passive_rate
+    report(args, cases, learners, lambda p: [rate(p.kappa) for rate in rates])
 
 
 if __name__ == "__main__":
-    run(__doc__, smooth, linear)
+    run(__doc__, kernel, smooth, linear)

@@ -4,20 +4,21 @@ The picture is written to rounds.png in the current folder.
 """
 
 import time
-from collections import Counter
 from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import RootNeighbors, header, row, run
+from common import RootNeighbors, header, interval, row, run
+from curves import curves
+from tasks import problem_task
 
 from akalls import AKALLS, KALLS, plot
-from akalls.experiments import Passive, Task, compare
+from akalls.experiments import Comparison, Passive
 from akalls.problems import SmoothBall
 
 ALPHAS = (1, 0.5, 0.25)
-BUDGETS = [500, 1000, 2000, 4000]
-POOL_ROWS = 100_000
+BUDGETS = [250, 500, 1000, 2000]
+POOL_ROWS = 50_000
 RELIABLE_OFF = 1e9
 
 
@@ -46,39 +47,33 @@ def wave(x):
     return 0.4 * np.sin(3 * x)
 
 
-def sampled(problem, seed):
-    return Task(*problem.sample(POOL_ROWS, [seed, 7]), partial(problem.excess_risk, n_points=2**14))
-
-
-def savings_of_akalls(peers, problem, seeds):
-    result = compare({"AKALLS": AKALLS(), **peers}, partial(sampled, problem), BUDGETS, seeds=seeds)
-    return ["{:.2f} ({:.2f} to {:.2f})".format(*result.labels_saved("AKALLS", name)) for name in peers]
-
-
-def adaptivity(args):
-    peers = {f"KALLS, α = {alpha}": KALLS(alpha=alpha) for alpha in ALPHAS}
-    header("AKALLS against", *peers)
-    for alpha in ALPHAS:
-        row(f"SmoothBall, α = {alpha}", *savings_of_akalls(peers, SmoothBall(alpha), args.seeds))
-
-
 def savings(args):
-    peers = {"random, k-NN": Passive(RootNeighbors()), "Reliable off": AKALLS(slack=RELIABLE_OFF)}
-    header("AKALLS against", *peers)
-    row("SmoothBall, α = 1", *savings_of_akalls(peers, SmoothBall(), args.seeds))
+    """The saving on the mean curves with its interval, and then on the median curves."""
+    peers = {"Random, k-NN": Passive(RootNeighbors()), "Reliable off": AKALLS(slack=RELIABLE_OFF)}
+    peers |= {f"`KALLS`, α = {alpha}": KALLS(alpha=alpha) for alpha in ALPHAS}
+    header("`AKALLS` against", *peers)
+    for alpha in ALPHAS:
+        task = partial(problem_task, SmoothBall(alpha), POOL_ROWS)
+        result = curves(args, f"rounds/{alpha}", {"AKALLS": AKALLS(), **peers}, task, BUDGETS)
+        middle = {name: np.median(runs, axis=0, keepdims=True) for name, runs in result.errors.items()}
+        medians = Comparison(result.budgets, middle, {})
+        cells = (
+            f"{result.labels_saved('AKALLS', peer)}, {medians.labels_saved('AKALLS', peer).value:.2f}"
+            for peer in peers
+        )
+        row(f"`SmoothBall`, α = {alpha}", *cells)
 
 
 def speed(args):
-    X, y = SmoothBall().sample(1_000_000, 0)
-    wall, processor = time.perf_counter(), time.process_time()
-    model = AKALLS(8000, random_state=0).fit(X, y)
-    wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    print(f"8,000 labels on 1,000,000 rows: {wall:.1f} s, with {processor:.1f} s of processor time.\n")
-    outcomes, counts = ("reliable", "accepted", "noisy"), Counter((e.round, e.outcome) for e in model.trace_)
-    header("Round", *outcomes)
-    for number in sorted({number for number, _ in counts}):
-        row(number, *(f"{counts[number, outcome]:,}" for outcome in outcomes))
+    seconds = []
+    for seed in range(args.seeds):
+        X, y = SmoothBall().sample(1_000_000, [seed, 7])
+        start = time.process_time()
+        AKALLS(8000, random_state=seed).fit(X, y)
+        seconds.append(time.process_time() - start)
+    mean = interval(seconds, form="{:.1f}")
+    print(f"8,000 labels on 1,000,000 rows: {mean} s of processor time, median {np.median(seconds):.1f}.")
 
 
 if __name__ == "__main__":
-    run(__doc__, picture, adaptivity, savings, speed, seeds=4)
+    run(__doc__, picture, savings, speed)

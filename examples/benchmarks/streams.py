@@ -1,9 +1,12 @@
-"""Streams in file order, shuffled, and changing as they go."""
+"""Streams in file order, shuffled, and changing as they go, with twice --seeds runs each.
+
+A cell gives the mean with its 95% bootstrap interval, and then the median.
+"""
 
 from functools import partial
 
 import numpy as np
-from common import geometric_mean, header, load, logistic, row, run
+from common import header, interval, load, logistic, row, run
 from sklearn.preprocessing import StandardScaler
 
 from akalls import AdaptiveMargin, MarginBased, RobustMargin
@@ -11,6 +14,7 @@ from akalls.experiments import Comparison
 
 SORTED_SETS = ["skin", "magic", "spambase", "dry_bean"]  # their files are sorted by class
 CHUNK, SCORED_ROWS = 10_000, 20_000
+BUDGETS, SHOWN = [25, 50, 100, 200, 400], 100
 
 
 def stream_error(model, X, y, scored):
@@ -19,57 +23,38 @@ def stream_error(model, X, y, scored):
     return 1 - model.score(*scored)
 
 
-def data(folder, name):
-    X, y = load(folder / f"{name}.npz")
-    scored = np.random.default_rng(0).permutation(len(y))[:SCORED_ROWS]
-    learners = [RobustMargin, AdaptiveMargin] if y.max() == 1 else [RobustMargin]
-    return X, y, scored, learners
+def summary(errors):
+    """In percent: the mean with its interval, and the median."""
+    return f"{interval(100 * errors, form='{:.1f}')}, {100 * np.median(errors):.1f}"
 
 
-def errors(learner, X, y, scored, budgets, seeds, shuffle):
-    """An array of shape (seeds, budgets)."""
-    table = []
-    for seed in range(seeds):
-        order = np.random.default_rng([seed, 1]).permutation(len(y)) if shuffle else slice(None)
-        stream = X[order], y[order], (X[scored], y[scored])
-        table.append([stream_error(learner(budget, random_state=seed), *stream) for budget in budgets])
-    return np.array(table)
+def shuffled(y, seed):
+    return np.random.default_rng([seed, 1]).permutation(len(y))
 
 
-def file_order(args):
-    budgets = [50, 100, 200, 400, 1000]
-    header("Error %, in file order / shuffled", *budgets)
-    for name in SORTED_SETS:
-        X, y, scored, learners = data(args.folder, name)
-        for learner in learners:
-            pair = (errors(learner, X, y, scored, budgets, args.seeds, shuffle) for shuffle in (False, True))
-            means = 100 * np.mean(list(pair), axis=1)
-            row(f"{name}, {learner.__name__}", *(f"{a:.1f} / {b:.1f}" for a, b in means.T))
+def errors(learner, X, y, scored, budgets, orders):
+    """A row for each order of the stream, whose number is the seed, and a column for each budget."""
+    streams = ((X[order], y[order], (X[scored], y[scored])) for order in orders)
+    return np.array(
+        [[stream_error(learner(b, random_state=seed), *s) for b in budgets] for seed, s in enumerate(streams)]
+    )
 
 
-def saving(args):
+def real(args):
     """The budget is charged in full, spent or not."""
-    budgets, seeds, savings = [25, 50, 100, 200, 400], 6 * args.seeds, {}
-    header("Shuffled: error %", *budgets, "Saving against random labels")
+    header(f"Error % at {SHOWN} labels", "File order", "Shuffled", "Random labels", "Saving, shuffled")
     for name in SORTED_SETS:
-        X, y, scored, learners = data(args.folder, name)
-        Z, random = StandardScaler().fit_transform(X), np.empty((seeds, len(budgets)))
-        for seed, at in np.ndindex(random.shape):
-            drawn = np.random.default_rng([seed, 1]).permutation(len(y))[: budgets[at]]
-            random[seed, at] = 1 - logistic().fit(Z[drawn], y[drawn]).score(Z[scored], y[scored])
-        row(f"{name}, random", *100 * random.mean(axis=0), "")
-        for learner in learners:
-            ours = errors(learner, X, y, scored, budgets, seeds, shuffle=True)
-            result = Comparison(np.array(budgets), {"ours": ours, "random": random}, {})
-            saved = result.labels_saved("ours", against="random")
-            savings.setdefault(learner.__name__, []).append(saved[0])
-            row(
-                f"{name}, {learner.__name__}",
-                *100 * ours.mean(axis=0),
-                "{:.2f} ({:.2f} to {:.2f})".format(*saved),
-            )
-    for name, values in savings.items():
-        row(f"**{name}, geometric mean**", *[""] * len(budgets), f"**{geometric_mean(values):.2f}**")
+        X, y = load(args.folder / f"{name}.npz")
+        scored = np.random.default_rng(0).permutation(len(y))[:SCORED_ROWS]
+        orders, Z = [shuffled(y, seed) for seed in range(2 * args.seeds)], StandardScaler().fit_transform(X)
+        fits = ([logistic().fit(Z[order[:b]], y[order[:b]]) for b in BUDGETS] for order in orders)
+        random = np.array([[1 - fit.score(Z[scored], y[scored]) for fit in each] for each in fits])
+        for learner in [RobustMargin, AdaptiveMargin] if y.max() == 1 else [RobustMargin]:
+            in_order = errors(learner, X, y, scored, [SHOWN], [slice(None)] * len(orders))[:, 0]
+            ours, at = errors(learner, X, y, scored, BUDGETS, orders), BUDGETS.index(SHOWN)
+            saving = Comparison(np.array(BUDGETS), {"ours": ours, "random": random}, {}).labels_saved
+            cells = map(summary, (in_order, ours[:, at], random[:, at]))
+            row(f"{name}, `{learner.__name__}`", *cells, saving("ours", against="random"))
 
 
 def turning(angle, d, flipped, rng, time):
@@ -99,20 +84,23 @@ CHANGES = {
 
 
 def change(args):
-    budgets, time = [200, 400, 1000], np.linspace(0, 1, 60_000)
-    header("60,000 rows: error % on the last 2,000", *budgets)
+    runs = [(RobustMargin, 200), (RobustMargin, 400), (AdaptiveMargin, 400), (MarginBased, 400)]
+    header("Error % on the last 2,000 of 60,000 rows", *(f"`{kind.__name__}`, {b}" for kind, b in runs))
+    time = np.linspace(0, 1, 60_000)
     for name, make in CHANGES.items():
         streams = [make(np.random.default_rng([seed, 2]), time) for seed in range(2 * args.seeds)]
-        for learner in [RobustMargin] if make is late_class else [RobustMargin, AdaptiveMargin, MarginBased]:
-            table = [
-                [
-                    stream_error(learner(b, random_state=seed), X, y, (X[-2000:], truth[-2000:]))
-                    for b in budgets
-                ]
+        cells = []
+        for learner, budget in runs:
+            if make is late_class and learner is not RobustMargin:
+                cells.append("two classes only")
+                continue
+            last_errors = [
+                stream_error(learner(budget, random_state=seed), X, y, (X[-2000:], truth[-2000:]))
                 for seed, (X, y, truth) in enumerate(streams)
             ]
-            row(f"{name}, {learner.__name__}", *(f"{e:.1f}" for e in 100 * np.mean(table, axis=0)))
+            cells.append(summary(np.array(last_errors)))
+        row(name, *cells)
 
 
 if __name__ == "__main__":
-    run(__doc__, file_order, saving, change, seeds=4)
+    run(__doc__, real, change)

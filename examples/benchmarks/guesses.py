@@ -1,15 +1,17 @@
 """Labels saved by simulated guesses that are right on about 70% of the rows, and their cost in time."""
 
-from functools import partial
-
 import numpy as np
-from common import data_sets, geometric_mean, header, real_task, row, run, timed
+from common import geometric_mean, header, options, row, timed
+from joblib import Parallel, delayed
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
-from tables import files, split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from tasks import frames, numbers
 
 from akalls import KernelAKALLS
+from akalls.base import Session
 from akalls.experiments import Comparison
 
 BUDGETS = [50, 100, 200, 400, 800]
@@ -71,48 +73,52 @@ def shuffled(features, codes, rng):
     return rng.permutation(codes)
 
 
+KINDS = {kind.__name__: kind for kind in (confused, merged, region, keywords, weak_model, shuffled)}
+
+
 def curve(task, seed, guesses=None):
-    models = (
-        KernelAKALLS(budget, random_state=seed).fit(task.X, task.y, guesses=guesses) for budget in BUDGETS
-    )
-    return [task.error(model) for model in models]
+    session = Session(KernelAKALLS(BUDGETS[-1], random_state=seed), task.X, task.y, guesses=guesses)
+    return [task.error(session.model(session.spend(until=budget))) for budget in BUDGETS]
 
 
-def report(tasks, featurise, kinds, seeds):
-    header("Data", "Guesses", *(f"Error % at {budget}" for budget in BUDGETS), "Labels saved")
-    savings = {kind.__name__: [] for kind in kinds}
+def trial(make, featuriser, kinds, seed):
+    """The curve for each kind of guesses and for none, and the errors of each kind alone."""
+    task = make(seed)
+    features, guided, alone = featuriser.fit_transform(task.X), {}, {}
+    for kind in kinds:
+        guesses = kind(features, task.y, np.random.default_rng([seed, 1]))
+        imitator = make_pipeline(featuriser, RidgeClassifier()).fit(task.X, guesses)
+        guided[kind.__name__] = curve(task, seed, guesses)
+        alone[kind.__name__] = np.mean(guesses != task.y), task.error(imitator)
+    return guided | {"none": curve(task, seed)}, alone
+
+
+def report(tasks, featuriser, names, args):
+    """Test rows have no guesses, so a model of the guesses stands in for them there."""
+    at_budgets = " / ".join(map(str, BUDGETS))
+    header("Data", "Guesses", "Wrong %", "A model of them", f"Error % at {at_budgets}", "Labels saved")
+    kinds, savings = [KINDS[name] for name in names], {name: [] for name in names}
     for name, make in tasks.items():
-        errors = {kind: [] for kind in ("none", *savings)}
-        for seed in range(seeds):
-            task = make(seed)
-            features, (classes, codes) = featurise(task.X), np.unique(task.y, return_inverse=True)
-            errors["none"].append(curve(task, seed))
-            for kind in kinds:
-                guesses = classes[kind(features, codes, np.random.default_rng([seed, 1]))]
-                errors[kind.__name__].append(curve(task, seed, guesses))
-        result = Comparison(np.array(BUDGETS), {kind: np.array(each) for kind, each in errors.items()}, {})
-        for kind, each in result.errors.items():
-            saving = result.labels_saved(kind, "none")
-            row(name, kind, *100 * each.mean(axis=0), saving)
-            savings.get(kind, []).append(saving.value)
-    for kind, each in savings.items():
-        row("**geometric mean**", kind, *[""] * len(BUDGETS), geometric_mean(each))
+        trials = (delayed(trial)(make, featuriser, kinds, seed) for seed in range(args.seeds))
+        curves, alone = zip(*Parallel(args.jobs)(trials), strict=True)
+        errors = {kind: np.array([each[kind] for each in curves]) for kind in curves[0]}
+        shown = {kind: " / ".join(f"{e:.1f}" for e in 100 * errors[kind].mean(axis=0)) for kind in errors}
+        row(name, "none", "", "", shown["none"], "")
+        for kind, saved in savings.items():
+            saving = Comparison(np.array(BUDGETS), errors, {}).labels_saved(kind, "none")
+            row(name, kind, *100 * np.mean([each[kind] for each in alone], axis=0), shown[kind], saving)
+            saved.append(saving.value)
+    for kind, saved in savings.items():
+        row("**geometric mean**", kind, "", "", "", geometric_mean(saved))
 
 
 def texts(args):
-    tasks = {name: partial(text_task, table) for name, table in files(args.folder / "text").items()}
-    kinds = confused, merged, region, keywords, weak_model, shuffled
-    report(tasks, TfidfVectorizer(sublinear_tf=True).fit_transform, kinds, args.seeds)
-
-
-def text_task(table, seed):
-    task = split(table, seed)
-    return task._replace(X=task.X.tolist())
+    report(frames(args.folder / "text"), TfidfVectorizer(sublinear_tf=True), args.kinds, args)
 
 
 def matrices(args):
-    tasks = {path.stem: partial(real_task, path) for path in data_sets(args.folder)}
-    report(tasks, np.asarray, (confused, merged, region, weak_model, shuffled), args.seeds)
+    kinds = [name for name in args.kinds if name != "keywords"]
+    report(numbers(args.folder), FunctionTransformer(), kinds, args)
 
 
 def seconds(args):
@@ -126,4 +132,10 @@ def seconds(args):
 
 
 if __name__ == "__main__":
-    run(__doc__, texts, matrices, seconds, seeds=2)
+    parts = {part.__name__: part for part in (texts, matrices, seconds)}
+    parser = options(__doc__, parts)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS), help="of wrong guesses")
+    args = parser.parse_args()
+    for name in args.only:
+        print(f"\n## {name}\n", flush=True)
+        parts[name](args)

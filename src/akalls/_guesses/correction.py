@@ -2,6 +2,7 @@
 
 The true label is a multiple of the cheap one plus a Gaussian process, as in the autoregressive model of
 Kennedy and O'Hagan (2000). Rows share a correction if they are alike, have the same guess, or both.
+GPML is Rasmussen and Williams, Gaussian Processes for Machine Learning (2006).
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 
 from akalls._guesses.features import gaussian, kernel
 from akalls._guesses.reading import Guesses, classes_named
-from akalls._guesses.settings import Correcting
+from akalls._guesses.settings import Correcting, Stacking
 from akalls._guesses.student import Rows, Student, inverse
 from akalls._labelling.answers import Answers
 from akalls._labelling.classes import whole_number
@@ -74,10 +75,8 @@ class Correction:
         kept = np.unique(np.linspace(0, len(answers.rows) - 1, Correcting.most_answers).round().astype(int))
         rows, codes = answers.subset(kept)
         self._answered = student.place(rows)
-        kernels, labels = (
-            self._kernels(self._answered, self._answered),
-            np.eye(len(classes.labels), dtype=np.float32)[codes],
-        )
+        kernels = self._kernels(self._answered, self._answered)
+        labels = np.eye(len(classes.labels), dtype=np.float32)[codes]
         self._label = _fitted(
             kernels,
             Correcting.label_variances,
@@ -94,15 +93,12 @@ class Correction:
 
     def opinions(self, rows: Rows) -> Iterator[np.ndarray]:
         """Scores for each row and class, in the order of `Stacking.pool_weights` after the learner's."""
-        kernels, bases, guessed = (
-            self._kernels(rows, self._answered),
-            self._bases(rows),
-            self._named[rows.guesses],
-        )
+        kernels, bases = self._kernels(rows, self._answered), self._bases(rows)
+        guessed = self._named[rows.guesses]
         yield in_logits(self._label(kernels, bases))
-        yield 2 * guessed
-        yield 4 * guessed * self._trust(kernels, np.empty((0, len(guessed), 1)))
-        yield 2 * guessed * rows.confidence[:, None]
+        yield Stacking.guess_logits * guessed
+        yield Stacking.trust_logits * guessed * self._trust(kernels, np.empty((0, len(guessed), 1)))
+        yield Stacking.guess_logits * guessed * rows.confidence[:, None]
         yield from map(in_logits, bases[:2])
 
     def covariance_and_noise(self, rows: Rows) -> tuple[np.ndarray, float]:
@@ -155,7 +151,7 @@ def _fitted(
             for matrix in (process.dual @ process.dual.T, process.inverted.T)
         )
         tuned = (tuned * np.maximum(fit, 0) + prior) / (np.maximum(freedom, 0) + 1)
-        tuned[-1] = max(tuned[-1], 0.01 * tuned.sum())  # above the kernels' rounding
+        tuned[-1] = max(tuned[-1], Correcting.least_noise * tuned.sum())
     return _solved(kernels, tuned, bases, slopes, targets)
 
 

@@ -133,7 +133,7 @@ def _relevance(
     X: np.ndarray, groups: np.ndarray, guesses: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Each group of columns' share of what randomised trees use to tell the guesses apart."""
-    shares = np.full(groups[-1] + 1, 0.01 / (groups[-1] + 1))
+    shares = np.full(groups[-1] + 1, Similarity.least_relevance / (groups[-1] + 1))
     if len(shares) > 1:
         trees = ExtraTreesClassifier(
             Similarity.trees, min_samples_leaf=Similarity.leaf_rows, random_state=int(rng.integers(2**31))

@@ -13,6 +13,7 @@ class Similarity:
     common_share = 0.03  # columns that more of the rows have are multiplied faster as a dense block
     most_weighed = 200  # more columns than this are pixels or embeddings, which share a scale
     trees, leaf_rows = 30, 10  # enough to tell the columns that bear on the guesses
+    least_relevance = 0.01  # spread over all the columns, so that none is lost altogether
     outlying = 4.0  # deviations
 
 
@@ -33,6 +34,7 @@ class Correcting:
     # Prior means of the slopes on the two students, the guess, and the guess times its confidence.
     slopes: Final = (0.3, 0.3, 0.3, 0.1)
     slope_precision = 4.0
+    least_noise = 0.01  # its share of all the variance, which keeps it above the kernels' rounding
     least_rows = 5  # a guess that fewer rows have is no class until an answer names it
     refuting_answers = 3  # nor is one whose rows got this many answers, none of which named it
 
@@ -43,6 +45,7 @@ class Stacking:
     pool_weights: Final = (0.3, 1.1, 0.0, 0.6, 0.1, 0.1, 0.0)
     # For a new row: the learner, and the student of the corrected guesses.
     new_weights: Final = (0.25, 1.8)
+    guess_logits, trust_logits = 2, 4  # bring those opinions to the others' scale, so one precision fits all
     precision, scale_precision = 10.0, 3.0  # their common scale, which calibrates, is less known
     prior_log_odds = 1.0  # that guesses which a user took the trouble to give are of use
     sharpening = 2.0  # the student learns best from corrected guesses that are surer than is warranted

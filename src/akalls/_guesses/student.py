@@ -12,7 +12,8 @@ from akalls._numerics.rows import blocks, take
 from akalls._search.batches import weighted_draw
 from akalls._search.scanning import sample_size
 
-ROWS_PER_BLOCK = 256  # their similarities to the sample stay in the processor's cache
+_CACHED_ROWS = 256  # their similarities to the sample stay in the processor's cache
+_GRAM_ROWS = 1000  # at a time, which bounds the memory of the sparse products
 _RIDGE_GROWTHS = (1, 4, 16, 64, 256)
 
 
@@ -40,7 +41,7 @@ class Regression(NamedTuple):
 
     def __call__(self, points: Points) -> np.ndarray:
         scores = points.common @ self.common + points.rare @ self.rare + self.mean
-        for block in blocks(len(scores), ROWS_PER_BLOCK):
+        for block in blocks(len(scores), _CACHED_ROWS):
             scores[block] += smooth_kernel(points.smooth[block], self.centres, points.has_sparse) @ self.dual
         return scores
 
@@ -76,7 +77,7 @@ class Student:
         self.features = Features(rows, pool, codes, rng)
         self._points = self.features(rows)
         gram = np.concatenate(
-            [kernel(self._points.at(part), self._points) for part in blocks(len(codes), 1000)]
+            [kernel(self._points.at(part), self._points) for part in blocks(len(codes), _GRAM_ROWS)]
         )
         ridge = (Studying.ridge if self._points.has_sparse else Studying.dense_ridge) / self.weights
         indicators = np.eye(len(favour), dtype=np.float32)[codes]

@@ -1,5 +1,7 @@
 """`audit`, `find` and `label_pool` in a campaign."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from helpers import Recorder, blobs
@@ -140,6 +142,24 @@ def test_an_audit_is_about_the_model_that_the_campaign_gives(tmp_path, learner):
     accuracy = np.mean(campaign.model().predict(pool) == key)
     report = audit(campaign, oracle=at_once(key))
     assert (report.low, report.high) == pytest.approx((accuracy, accuracy))
+
+
+def test_an_audit_under_way_follows_a_renaming(opened):
+    whole = audit(opened("whole"), oracle=at_once(KEY), budget=40)
+    audit(campaign := opened(), oracle=at_once(KEY), budget=20)
+    campaign.rename({"yes": "sure"})
+    renamed = {name: label.replace("yes", "sure") for name, label in KEY.items()}
+    assert repr(audit(campaign, oracle=at_once(renamed), budget=40)) == repr(whole)
+
+
+def test_classes_that_are_only_guessed_count_in_an_audit_and_an_early_stop(tmp_path):
+    pool, key = blobs(120, classes=8, apart=8)
+    campaign = Campaign(RobustMargin(3, random_state=0), pool, tmp_path / "labels", guesses=key)
+    with pytest.warns(UserWarning, match="budget_spent"):
+        early = label_pool(campaign.run(at_once(key)), oracle=Recorder({}), budget=0)
+    assert np.mean(early.labels == key) > 0.9
+    assert early.counts == Counter(early.labels.tolist())
+    assert audit(campaign, oracle=at_once(key)).low > 0.9
 
 
 @each_job

@@ -20,6 +20,8 @@ from akalls._search.scanning import sample_rows
 
 class Guidance(NamedTuple):
     answers: Answers
+    classes: list[Any]  # the answered ones, by code, and then those that are only guessed
+    costs: np.ndarray  # of an error on each
     accuracy: dict[Any, float]  # of each guess
     blend: Blend | None  # None if the features say nothing about the guesses
 
@@ -88,21 +90,18 @@ class Guide:
         """What a fitted learner keeps. The answers hold a label."""
         now, student = self._history.now(answers), self._student
         guessed, values = student.rows.guesses, self._guesses.values
-        right = (now.corrected(self._history.stack(answers).weights) * now.classes.named[guessed]).sum(axis=1)
+        corrected = now.corrected(self._history.stack(answers).weights)
+        right = (corrected * now.classes.named[guessed]).sum(axis=1)
+        costs = self._costs(now.classes.labels, np.average(corrected, axis=0, weights=student.weights))
         accuracy = {
             values[at]: float(right[guessed == at].mean()) for at in np.unique(guessed) if at < len(values)
         }
         blend = Blend.of(now, self._history, student, self._read) if student.has_skill else None
-        return Guidance(answers, accuracy, blend)
+        return Guidance(answers, now.classes.labels, costs, accuracy, blend)
 
     def probabilities(self, answers: Answers, rows: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """The probability of each answered class for rows of the pool, given the learner's own."""
-        now = self._history.now(answers)
-        answered = now.probabilities(rows, self._history.stack(answers).weights, chances)[
-            :, : answers.n_classes
-        ]
-        # What goes to a class that is only guessed is doubt about all the others.
-        return answered + (1 - answered.sum(axis=1, keepdims=True)).clip(0) / answers.n_classes
+        """The probability of each of `Guidance.classes` for rows of the pool, given the learner's own."""
+        return self._history.now(answers).probabilities(rows, self._history.stack(answers).weights, chances)
 
     @cached_property
     def _student(self) -> Student:
@@ -120,9 +119,8 @@ class Guide:
         # The learner's opinion costs most, so the others screen the rows.
         chances = current.probabilities(rows, weights, np.full((len(rows), n_classes), 1 / n_classes))
         costs = self._costs(current.classes.labels, chances.mean(axis=0))
-        rows = rows[
-            np.argsort(-self._doubts(current, rows, chances * costs), kind="stable")[: Asking.candidates]
-        ]
+        most_doubtful = np.argsort(-self._doubts(current, rows, chances * costs), kind="stable")
+        rows = rows[most_doubtful[: Asking.candidates]]
         doubts = self._doubts(current, rows, current.probabilities(rows, weights) * costs)
         return _Doubtful(
             current, worth, rows, doubts, *current.correction.covariance_and_noise(self._student.place(rows))
@@ -141,7 +139,6 @@ class Guide:
         if stakes.shape[1] < 2:
             return np.ones(len(rows))
         second, first = np.partition(stakes, -2, axis=1)[:, -2:].T
-        unconfirmed = current.classes.named[self._guesses.codes[rows], current.answers.n_classes :].sum(
-            axis=1
-        )
+        only_guessed = current.classes.named[:, current.answers.n_classes :].sum(axis=1)
+        unconfirmed = only_guessed[self._guesses.codes[rows]]
         return np.maximum(1 - (first - second) / stakes.sum(axis=1), Asking.unconfirmed_doubt * unconfirmed)

@@ -209,7 +209,34 @@ class Session:
         rows : array of int
             Positions in the pool.
         """
-        return self._loop.with_guesses(fitted_learner, rows, self._own_probabilities(fitted_learner, rows))
+        own = self._own_probabilities(fitted_learner, rows)
+        chances, n_answered = self._loop.with_guesses(fitted_learner, rows, own), own.shape[1]
+        # What goes to a class that is only guessed is doubt about all the others.
+        return chances[:, :n_answered] + chances[:, n_answered:].sum(axis=1, keepdims=True) / n_answered
+
+    def guided_predictions(
+        self, fitted_learner: ProposingClassifier, rows: np.ndarray
+    ) -> tuple[list[Any], np.ndarray, np.ndarray]:
+        """The best class for rows of a pool with guesses, which may be one that no answer has named yet.
+
+        Parameters
+        ----------
+        fitted_learner : ProposingClassifier
+            From the method of that name.
+        rows : array of int
+            Positions in the pool.
+
+        Returns
+        -------
+        classes : list
+        best : ndarray of shape (n_rows,)
+            Positions in `classes`. Class weights count.
+        probabilities : ndarray of shape (n_rows, n_classes)
+        """
+        if (guidance := fitted_learner.guidance_) is None:
+            raise ValueError("guided_predictions needs a session with guesses, and at least one label.")
+        chances = self._loop.with_guesses(fitted_learner, rows, self._own_probabilities(fitted_learner, rows))
+        return guidance.classes, (chances * guidance.costs).argmax(axis=1), chances
 
     def _own_probabilities(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> np.ndarray:
         """Copies of a row of numbers are scored once."""

@@ -175,7 +175,7 @@ class _Draws:
                 self.subject.save(self.job, finished=False)
             codes, gave_up = self.job.ledger.buy_leading(rows)
             for row, code in zip(rows.tolist(), codes, strict=False):
-                is_wrong = code != DONT_KNOW and self.subject.is_wrong(row, code)
+                is_wrong = code != DONT_KNOW and self.subject.is_wrong(row, code, self.job.ledger.vocabulary)
                 self.interval.hear(
                     self.strata.of_row[row], may_be_wrong=is_wrong or code == DONT_KNOW, is_wrong=is_wrong
                 )

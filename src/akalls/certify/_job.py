@@ -121,6 +121,12 @@ class Job:
         codes = [self._code_now(label, rows) for label, rows in self._saved.get("classes", ())]
         return np.array([*codes, NO_CLASS])[self.column(name, NO_CLASS)]
 
+    def renamed(self, label: Any) -> Any:
+        """What a class of the last call is called now."""
+        witnesses: list[int] = next((rows for saved, rows in self._saved["classes"] if saved == label), [])
+        code = self._code_now(label, witnesses)
+        return label if code == NO_CLASS else self.ledger.vocabulary.seen[code]
+
     @property
     def resumes_on_same_rows(self) -> bool:
         return bool(self._saved) and len(self._rows_now) == self.n_rows and self._rows_now.min() >= 0

@@ -1,6 +1,7 @@
 """A label for every row of a pool, with a bound on how many are wrong."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -268,10 +269,14 @@ class _Labelling(Inspection):
         if reason != CERTIFIED and not self.progress.n_rounds and self.progress.n_fitted < self.n_answers:
             self.refit()  # no evidence is at stake
         self.label_the_rest()
-        codes, n_wrong = self.codes(), self.most_hits()
-        certified, unchecked = n_wrong <= self.allowance(), codes[self.job.codes() <= DONT_KNOW]
+        classes, codes = list(ledger.vocabulary.seen), self.codes()
+        if self.most_hits() > self.allowance() and self.fitted().guidance_ is not None:
+            self.use_guessed_classes(classes, codes)
+        labels, n_wrong = np.array(classes)[codes], self.most_hits()
+        certified, unchecked = n_wrong <= self.allowance(), labels[self.job.codes() <= DONT_KNOW]
+        listed = sorted({*ledger.vocabulary.classes().tolist(), *classes})
         return LabelledPool(
-            np.array(ledger.vocabulary.seen)[codes],
+            labels,
             certified,
             n_wrong / n_rows,
             CERTIFIED if certified else reason,
@@ -279,10 +284,21 @@ class _Labelling(Inspection):
             answers,
             self.session.wrapped(self.fitted()),
             self.max_error(),
-            self.count(codes),
-            {label: min(n_wrong, len(unchecked) - n) for label, n in self.count(unchecked).items()},
+            _counts(labels, listed),
+            {label: min(n_wrong, len(unchecked) - n) for label, n in _counts(unchecked, listed).items()},
         )
 
-    def count(self, codes: np.ndarray) -> dict[Any, int]:
-        classes, columns = self.ledger.vocabulary.classes().tolist(), self.ledger.vocabulary.columns()
-        return dict(zip(classes, np.bincount(columns[codes], minlength=len(classes)).tolist(), strict=True))
+    def use_guessed_classes(self, classes: list[Any], codes: np.ndarray) -> None:
+        """A run that stops early may not have met them all. Adds them, and gives them their rows."""
+        if len(rows := self.unasked()):
+            guided, best, _ = self.session.guided_predictions(self.fitted(), rows)
+            n_answered = len(classes)
+            classes += [label for label in guided if label not in classes]
+            best = np.array([classes.index(label) for label in guided])[best]
+            moved = best >= n_answered
+            codes[rows[moved]] = best[moved]
+            self.certificate.forget_gains(rows[moved])
+
+
+def _counts(labels: np.ndarray, classes: list[Any]) -> dict[Any, int]:
+    return dict.fromkeys(classes, 0) | Counter(labels.tolist())

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from akalls._labelling.cells import cells
-from akalls._labelling.classes import Vocabulary
+from akalls._labelling.classes import Vocabulary, find_class
 from akalls.base._classifier import BUDGET_SPENT
 from akalls.base._session import Session
 from akalls.certify._draws import fresh_stream
-from akalls.certify._job import NO_CLASS, Job
+from akalls.certify._job import Job
 
 _USUAL_ERROR = 0.2  # what to expect of a model that has no probabilities
 _DOUBT_STEPS = 1024  # fine enough to tell two models apart, and too coarse to see one's rounding errors
@@ -20,23 +20,27 @@ _DOUBT_STEPS = 1024  # fine enough to tell two models apart, and too coarse to s
 
 @dataclass(frozen=True)
 class Subject:
-    """Classes are the ledger's codes, and each array has an entry for each row."""
+    """Classes are spelt as the ledger spells them, and each array has an entry for each row."""
 
-    predicted: np.ndarray
-    positive: int | None  # None if any confusion of two classes is an error
+    classes: list[Any]
+    predicted: np.ndarray  # positions in `classes`
+    positive: Any  # None if any confusion of two classes is an error
     doubts: np.ndarray  # the chance of an error, in the model's opinion
     clocks: np.ndarray  # standard exponential, and independent of all else
 
     @property
     def is_positive(self) -> np.ndarray:
-        return (
-            np.full(len(self.predicted), True) if self.positive is None else self.predicted == self.positive
-        )
+        counted = [self.positive is None or label == self.positive for label in self.classes]
+        return np.array(counted)[self.predicted]
 
-    def is_wrong(self, row: int, answer: int) -> bool:
+    def is_wrong(self, row: int, code: int, vocabulary: Vocabulary) -> bool:
+        """Given an answer's code. Undeclared classes may be spelt differently by answers and by guesses."""
+        predicted, answer = self.classes[self.predicted[row]], vocabulary.decode(code)
+        if not vocabulary.declared and predicted not in vocabulary.seen:
+            predicted = find_class(predicted, vocabulary.seen)
         if self.positive is None:
-            return bool(self.predicted[row] != answer)
-        return bool(self.predicted[row] == self.positive) != (answer == self.positive)
+            return predicted != answer
+        return (predicted == self.positive) != (answer == self.positive)
 
     @classmethod
     def of_model(
@@ -49,59 +53,62 @@ class Subject:
         own, listed = cells(labels), cells(getattr(model, "classes_", ()))
         vocabulary = Vocabulary(expected=[*listed, *own]) if classes is None else Vocabulary(classes)
         try:
-            codes = np.array([vocabulary.encode(label) for label in own])
+            codes = np.array([vocabulary.encode(label) for label in own])[predicted]
         except ValueError as error:
             raise ValueError(f"The model predicts a label that cannot be audited. {error}") from None
         code = None if positive is None else _positive_code(positive, vocabulary, [*listed, *own])
-        chances = _class_chances(model, X, (n_rows, len(listed)))
+        seen, chances = list(vocabulary.seen), _class_chances(model, X, (n_rows, len(listed)))
         if chances is not None:
-            by_code = np.zeros((n_rows, len(vocabulary.seen)))
-            for at, label in enumerate(vocabulary.seen):
-                by_code[:, at] = chances[:, listed.index(label)] if label in listed else 0
-            chances = by_code
-        doubts = _doubts(codes[predicted], chances, code)
+            columns = [chances[:, listed.index(c)] if c in listed else np.zeros(n_rows) for c in seen]
+            chances = np.column_stack(columns)
+        doubts = _doubts(codes, chances, code)
         # Another model, which an earlier audit's draws may have trained or chosen, must get new ones.
         names = np.frombuffer(repr(own).encode(), np.uint8)
-        rng = fresh_stream(seed, predicted, names, np.round(_DOUBT_STEPS * doubts))
-        return cls(codes[predicted], code, doubts, rng.exponential(size=n_rows)), vocabulary
+        clocks = fresh_stream(seed, predicted, names, np.round(_DOUBT_STEPS * doubts)).exponential(
+            size=n_rows
+        )
+        return cls(seen, codes, None if code is None else seen[code], doubts, clocks), vocabulary
 
     @classmethod
     def of_campaign(cls, session: Session, job: Job, positive: Any) -> Self:
         """That of the audit under way. Once one is over and other answers have come, the present model."""
-        ledger, answers = job.ledger, job.ledger.answers()
+        vocabulary, answers = job.ledger.vocabulary, job.ledger.answers()
         if not answers.n_classes:
             raise ValueError("The campaign has no label yet, so it has no model to audit.")
-        seen, code = ledger.vocabulary.seen, None
-        if positive is not None:
-            if (label := ledger.vocabulary.resolve(positive)) not in seen:
-                raise ValueError(f"positive={positive!r} is not among the campaign's labels, {seen!r:.200}.")
-            code = seen.index(label)
+        label = None if positive is None else vocabulary.resolve(positive)
+        if positive is not None and label not in vocabulary.seen:
+            raise ValueError(
+                f"positive={positive!r} is not among the campaign's labels, {vocabulary.seen!r:.200}."
+            )
         others = len(answers.rows) - len(job.asked())
         if job.resumes_on_same_rows and (not job.fact("finished", True) or job.fact("others", 0) == others):
-            predicted = job.class_column("predicted")
-            if NO_CLASS not in predicted:
-                return cls(predicted, code, job.column("doubts", 0.0), job.column("clocks", 0.0))
+            classes, predicted = list(map(job.renamed, job.fact("classes", []))), job.column("predicted", 0)
+            return cls(classes, predicted, label, job.column("doubts", 0.0), job.column("clocks", 0.0))
         job.start_anew()
-        predicted, chances = _campaigns_predictions(session)
-        rng = fresh_stream(session.seed, *answers)
-        return cls(predicted, code, _doubts(predicted, chances, code), rng.exponential(size=job.n_rows))
+        classes, predicted, chances = _campaigns_predictions(session)
+        if label is not None and label not in classes:  # only held-out answers name it
+            classes, chances = [*classes, label], np.c_[chances, np.zeros(job.n_rows)]
+        doubts = _doubts(predicted, chances, None if label is None else classes.index(label))
+        clocks = fresh_stream(session.seed, *answers).exponential(size=job.n_rows)
+        return cls(classes, predicted, label, doubts, clocks)
 
     def save(self, job: Job, *, finished: bool) -> None:
         others = len(job.ledger.answers().rows) - len(job.asked())
         columns = {"predicted": self.predicted, "doubts": self.doubts, "clocks": self.clocks}
-        job.save({"finished": finished, "others": others}, columns)
+        job.save({"finished": finished, "others": others, "classes": self.classes}, columns)
 
 
-def _campaigns_predictions(session: Session) -> tuple[np.ndarray, np.ndarray]:
-    """The codes that its model predicts, and its probabilities. With guesses, each row's own counts too."""
-    learner, seen = session.fitted_learner(BUDGET_SPENT), session.ledger.vocabulary.seen
+def _campaigns_predictions(session: Session) -> tuple[list[Any], np.ndarray, np.ndarray]:
+    """The classes, each row's position among them as the campaign would export it, and the probabilities."""
+    learner, rows = session.fitted_learner(BUDGET_SPENT), np.arange(session.ledger.ids.n_rows)
     if all(label is None for label in learner.answers_.values()):
         raise ValueError("All the campaign's labels are held out, so it has no model to audit yet.")
-    chances = session.probabilities(learner, np.arange(session.ledger.ids.n_rows))
     if learner.guidance_ is not None:
-        return (chances * learner.class_weights().by_code(seen, chances.mean(axis=0))).argmax(axis=1), chances
+        return session.guided_predictions(learner, rows)
+    seen = list(session.ledger.vocabulary.seen)
     labels, which = np.unique(session.wrapped(learner).predict(session.X), return_inverse=True)
-    return np.array([seen.index(label) for label in cells(labels)])[which], chances
+    predicted = np.array([seen.index(label) for label in cells(labels)])[which]
+    return seen, predicted, session.probabilities(learner, rows)
 
 
 def _positive_code(positive: Any, vocabulary: Vocabulary, own: list[Any]) -> int:

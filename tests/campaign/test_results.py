@@ -153,6 +153,12 @@ def test_guesses_steer_as_in_fit_and_count_in_the_export(path):
     assert (table["source"].count("person"), campaign.report().accuracy > 0.8) == (50, True)
 
 
+def test_the_export_has_classes_that_only_the_guesses_name(path):
+    pool, y = blobs(120, classes=8, apart=8)
+    campaign = Campaign(RobustMargin(3, random_state=0), pool, path, guesses=y).run(Recorder(y))
+    assert np.mean(campaign.export()["label"] == y) > 0.9
+
+
 def test_class_weights_count_in_the_export_beside_guesses(path):
     learner = RobustMargin(class_weight={"card": 1, "loan": 1, "fraud": 1e9}, random_state=0)
     campaign = Campaign(learner, np.random.default_rng(0).normal(size=(600, 2)), path, guesses=WORDS)

@@ -1,6 +1,7 @@
 """What the model makes of the answers: its labels, its accuracy, and the answers that it doubts."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,16 @@ class _Fit(NamedTuple):
     session: CampaignSession
     learner: ProposingClassifier
     answers: Answers
+
+
+class _Predictions(NamedTuple):
+    classes: Sequence[Any]
+    codes: np.ndarray  # positions in `classes`
+    chances: np.ndarray | None = None  # if they were worked out on the way
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array(self.classes, dtype=object)[self.codes]
 
 
 class Modelling(Asking):
@@ -78,12 +89,12 @@ class Modelling(Asking):
                     ties[row] = record.leaders
         labels, confidence, source = np.full(n_rows, None), np.full(n_rows, math.nan), ["none"] * n_rows
         rows = np.setdiff1d(np.arange(n_rows), list(given.keys() - ties.keys()))
-        if len(rows) and (classes := session.ledger.vocabulary.seen):
+        if len(rows) and session.ledger.vocabulary.seen:
             with self._learning:
                 fit = self._fit(session)
-                chances = session.probabilities(fit.learner, rows)
-                codes = self._predict(fit, rows, chances)
-            labels[rows], source = np.array(classes, dtype=object)[codes], ["model"] * n_rows
+                classes, codes, chances = predicted = self._predict(fit, rows)
+                chances = session.probabilities(fit.learner, rows) if chances is None else chances
+            labels[rows], source = predicted.labels, ["model"] * n_rows
             confidence[rows] = chances[np.arange(len(rows)), codes]
             for row, tied in ties.items():
                 chance = dict(zip(classes, chances[np.searchsorted(rows, row)], strict=True))
@@ -120,8 +131,8 @@ class Modelling(Asking):
             fits[n] = self._fit(session)
             self._fits = {len(fit.answers.rows): fit for fit in fits.values()}
             for size, fit in fits.items():
-                codes = self._predict(fit, rows if size in (earlier, n) else rows[: len(sample)])
-                predictions[size] = np.array(fit.answers.classes, dtype=object)[codes]
+                needed = rows if size in (earlier, n) else rows[: len(sample)]
+                predictions[size] = self._predict(fit, needed).labels
         changed = (predictions[n] != predictions[earlier or n])[len(sample) :]
         tested = {size: predicted[: len(sample)] for size, predicted in predictions.items()}
         return make_report(n, truth, tested, earlier, changed, classes, n_skipped, delta)
@@ -166,17 +177,13 @@ class Modelling(Asking):
             return kept
         return _Fit(session, session.fitted_learner(IN_PROGRESS), answers)
 
-    def _predict(self, fit: _Fit, rows: np.ndarray, chances: np.ndarray | None = None) -> np.ndarray:
-        """The codes that `model()` predicts. With guesses, the session counts each row's own too."""
+    def _predict(self, fit: _Fit, rows: np.ndarray) -> _Predictions:
+        """What `model()` predicts. With guesses each row's own counts too, and may name a further class."""
         if fit.learner.guidance_ is not None:
-            chances = fit.session.probabilities(fit.learner, rows) if chances is None else chances
-            if weights := fit.learner.class_weights():
-                pool = fit.session.probabilities(fit.learner, np.arange(fit.session.ledger.ids.n_rows))
-                chances = chances * weights.by_code(fit.answers.classes, pool.mean(axis=0))
-            return chances.argmax(axis=1)
-        labels = fit.session.wrapped(fit.learner).predict(self._pool.rows(rows))
+            return _Predictions(*fit.session.guided_predictions(fit.learner, rows))
+        classes, labels = fit.answers.classes, fit.session.wrapped(fit.learner).predict(self._pool.rows(rows))
         names, which = np.unique(labels, return_inverse=True)
-        return np.array([fit.answers.classes.index(name) for name in names.tolist()])[which]
+        return _Predictions(classes, np.array([classes.index(name) for name in names.tolist()])[which])
 
 
 def _cross_validated(session: CampaignSession, answers: Answers) -> np.ndarray:

@@ -15,7 +15,7 @@ from akalls._guesses.settings import Studying
 from akalls._guesses.student import Student
 from akalls._labelling.classes import Vocabulary
 from akalls._labelling.ids import RowIds
-from akalls.base import Ledger
+from akalls.base import Ledger, Session
 from akalls.base._proposing import AskingLoop
 from akalls.strategies import MarginSampling, Passive
 
@@ -164,6 +164,13 @@ def test_a_row_of_the_pool_is_judged_by_its_own_guess_and_confidence():
     chances = loop.with_guesses(learner, rows, np.full((250, 2), 0.5))
     of_guess = chances[np.arange(250), ledger.vocabulary.columns()[guesses[rows]]]
     assert np.abs(of_guess - (0.5 + confidence[rows] / 2)).mean() < 0.1
+
+
+def test_random_guesses_hardly_sway_the_pools_own_rows():
+    plain = fit(KernelAKALLS(budget=12, random_state=0)).predict(X)
+    session = Session(KernelAKALLS(12, random_state=0), X, y, guesses=np.random.default_rng(0).permutation(y))
+    classes, best, _ = session.guided_predictions(session.model(session.spend()), np.arange(600))
+    assert np.mean(np.array(classes)[best] == y) > np.mean(plain == y) - 0.02
 
 
 def test_classes_that_are_declared_later_bind_the_guesses():

@@ -47,7 +47,9 @@ class Blend(NamedTuple):
             taught = student.foresee(by.corrected(pool_weights), rows)
             opinions = np.stack([forecast.opinions[..., 0], in_logits(taught)], axis=-1)
             forecasts.append(forecast._replace(opinions=opinions))
-        learner_weight, student_weight = stack(forecasts, Stacking.new_weights).weights
+        learner_weight, student_weight = stack(
+            forecasts, Stacking.new_weights, Stacking.prior_log_odds
+        ).weights
         corrected = now.corrected(pool_weights)
         shares = np.average(corrected, axis=0, weights=student.weights)
         regression, n_labels = student.learn(student_weight * corrected), len(now.labelled.rows)

@@ -101,7 +101,8 @@ class History:
 
     def stack(self, answers: Answers) -> Stack:
         """How much each opinion about a row of the pool counts."""
-        return stack([trial.forecast for trial in self.trials(answers)], Stacking.pool_weights)
+        log_odds = Stacking.prior_log_odds if self._student.has_skill else Stacking.unexplained_log_odds
+        return stack([trial.forecast for trial in self.trials(answers)], Stacking.pool_weights, log_odds)
 
     def _round(self, answers: Answers, kept: Round | None) -> Round:
         if kept and _same_answers(kept.answers, answers):

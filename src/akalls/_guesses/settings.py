@@ -47,7 +47,8 @@ class Stacking:
     new_weights: Final = (0.25, 1.8)
     guess_logits, trust_logits = 2, 4  # bring those opinions to the others' scale, so one precision fits all
     precision, scale_precision = 10.0, 3.0  # their common scale, which calibrates, is less known
-    prior_log_odds = 1.0  # that guesses which a user took the trouble to give are of use
+    # That guesses which a user took the trouble to give are of use, and if the features cannot predict them.
+    prior_log_odds, unexplained_log_odds = 1.0, -3.0
     sharpening = 2.0  # the student learns best from corrected guesses that are surer than is warranted
     least_chance = 1e-4
     most_rows = 1500  # of one round's answers

@@ -34,10 +34,13 @@ def log_chances(chances: np.ndarray, n_classes: int, n_labels: int) -> np.ndarra
     return np.log(table + Stacking.least_chance)
 
 
-def stack(forecasts: Sequence[Forecast], prior: Sequence[float]) -> Stack:
-    """Averaged over two hypotheses: that the weights are near the prior, or that only the learner counts."""
+def stack(forecasts: Sequence[Forecast], prior: Sequence[float], log_odds: float) -> Stack:
+    """Averaged over two hypotheses: that the weights are near the prior, or that only the learner counts.
+
+    `log_odds` are those of the first before any forecast.
+    """
     useful, useless = (_most_probable(forecasts, each) for each in (np.array(prior), np.eye(len(prior))[0]))
-    worth = float(expit(useless.fun - useful.fun + Stacking.prior_log_odds))
+    worth = float(expit(useless.fun - useful.fun + log_odds))
     return Stack(worth * useful.x + (1 - worth) * useless.x, worth)
 
 

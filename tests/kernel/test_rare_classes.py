@@ -85,8 +85,18 @@ def test_a_missing_class_is_found_much_sooner_than_at_random(shares):
 
 def test_farthest_first_covers_a_line_by_halves_and_skips_copies():
     points = np.r_[np.arange(9.0), 8, 0][:, None]
-    chosen = farthest_first(points, points[:1], np.arange(11) > 0, 20)
-    assert points[chosen, 0].tolist() == [8, 4, 2, 6, 1, 3, 5, 7]
+    chosen = farthest_first(points, points[:1], np.arange(11) > 0, [11] * 20, np.random.default_rng(0))
+    found = points[chosen, 0].tolist()
+    assert (found[:2], sorted(found[2:4]), sorted(found[4:])) == ([8, 4], [2, 6], [1, 3, 5, 7])
+
+
+def test_a_class_on_the_flank_is_found_among_many_lone_outliers():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) < 90
+    pool = rng.normal(size=(3000, 6)) + 5 * np.outer(y, np.eye(6)[0])
+    pool[-40:] = 12 * rng.normal(size=(40, 6))
+    fits = (KernelAKALLS(16, class_weight="balanced", random_state=seed).fit(pool, y) for seed in range(6))
+    assert sum(y[model.queried_].any() for model in fits) >= 5  # a random run has a chance of 39%
 
 
 @pytest.mark.parametrize("flips", [(0.1, 0.1), (0.19, 0.01)])
@@ -120,10 +130,9 @@ def test_spot_checks_thin_out_while_they_pass():
     rows = np.r_[np.arange(32), 777]  # the last is sure too, but was asked out of turn
     passing, failing = (survey.tallied(Answers(rows, 1 * (rows % every == 1))) for every in (776, 3))
     assert (passing.checked, passing.failed, failing.failed) == (30, 0, 10)
-    assert (passing.unexplained_flips(), failing.unexplained_flips()) == (
-        0,
-        pytest.approx((10 - 0.6) / 33 / 0.96),
-    )
+    assert passing.unexplained_flips(10**9) == pytest.approx(0, abs=1e-6)
+    assert failing.unexplained_flips(10**9) == pytest.approx((10 - 0.6) / 38 / 0.96, abs=1e-6)
+    assert survey.unexplained_flips(50) > survey.unexplained_flips(500) > passing.unexplained_flips(500) > 0
     rare, frequent = (
         each.spot_checks(np.arange(100), 1000, np.random.default_rng(0)) for each in (passing, failing)
     )

@@ -19,6 +19,7 @@ _SERIAL_EPOCH, _SERIAL_DAYS = datetime(1899, 12, 30), (10_000, 80_000)  # the ye
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
 _TRIED = 200  # distinct texts on which a format is tried before the whole column is
 _ORNAMENTS = re.compile(r"^[$€£¥₹]\s*|\s*[$€£¥₹%]$|(?<=^[+-])[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(\D|$))")
+_OWED = re.compile(r"^\((.*\d.*)\)$|^(.*\d)-$")  # how accounts write a negative amount
 _NUMBERS = {
     DECIMAL_POINT: re.compile(r"[+-]?(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?(e[+-]?\d+)?", re.IGNORECASE),
     DECIMAL_COMMA: re.compile(r"[+-]?(\d*|\d{1,3}(\.\d{3})+)(,\d*)?(e[+-]?\d+)?", re.IGNORECASE),
@@ -47,7 +48,8 @@ def parse_numbers(texts: Sequence[str], mark: str) -> np.ndarray:
     point, grouping = (".", ",") if mark == DECIMAL_POINT else (",", ".")
 
     def parse(text: str) -> float:
-        if not _NUMBERS[mark].fullmatch(text := _ORNAMENTS.sub("", text)):
+        text = _ORNAMENTS.sub("", _OWED.sub(r"-\1\2", text))
+        if not _NUMBERS[mark].fullmatch(text):
             raise ValueError
         return float(text.replace(grouping, "").replace(point, "."))
 

@@ -1,5 +1,7 @@
 """Looking for classes that no answer has named. It does not depend on the labels' model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
@@ -7,15 +9,20 @@ from akalls._numerics.rows import NO_ROWS, Matrix
 from akalls.kernel._settings import Asking
 
 
-def farthest_first(points: Matrix, asked: Matrix, free: np.ndarray, n: int) -> np.ndarray:
-    """Up to n of the free points, each the farthest from the questions before it (Gonzalez, 1985).
+def farthest_first(
+    points: Matrix, asked: Matrix, free: np.ndarray, lots: Sequence[int], rng: np.random.Generator
+) -> np.ndarray:
+    """From each of some random lots of the free points, the farthest from the questions before it.
 
-    Rare classes tend to lie on the outskirts. A copy of a question is never chosen.
+    Rare classes tend to lie on the outskirts. A lot of all the points gives the very farthest (Gonzalez,
+    1985), and a small one passes over lone outliers. A copy of a question is never chosen.
     """
     nearest = np.where(free, euclidean_distances(points, asked).min(axis=1), 0)
     chosen: list[int] = []
-    while len(chosen) < n and nearest.max() > Asking.same_place:
-        chosen.append(far := int(nearest.argmax()))
+    for size in lots:
+        if not len(lot := rng.permutation(np.flatnonzero(nearest > Asking.same_place))[:size]):
+            break
+        chosen.append(far := int(lot[nearest[lot].argmax()]))
         nearest = np.minimum(nearest, euclidean_distances(points, points[[far]])[:, 0])
         nearest[far] = 0
     return np.array(chosen, dtype=np.intp)

@@ -158,9 +158,10 @@ class Posterior:
                 _Cell(inputs, *(part.astype(np.float32) for part in (np.r_[shared, own], root, link)))
             )
 
-    def mean(self, views: Views) -> np.ndarray:
+    def mean(self, views: Views, head: np.ndarray | None = None) -> np.ndarray:
+        """`head` spares work. It is `kernel_to_labels` of an earlier posterior that this one extends."""
         scores = np.empty((n_rows(views), self.n_scores))
-        for cell, rows, cross in self._crosses(views, _CELLS_PER_BLOCK):
+        for cell, rows, cross in self._crosses(views, _CELLS_PER_BLOCK, head):
             scores[rows] = cross @ cell.weights
         return scores
 
@@ -171,15 +172,10 @@ class Posterior:
     def mean_and_variance(
         self, views: Views, head: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The scores, and the variance of each (the same for all classes).
-
-        `head` spares work. It is `kernel_to_labels` of an earlier posterior, whose labels this one extends.
-        """
+        """The scores, and the variance of each (the same for all classes)."""
         scores, prior = np.empty((n_rows(views), self.n_scores)), self.kernel.diagonal(views)
         variance = prior.copy()
-        for cell, rows, cross in self._crosses(
-            views, _CELLS_PER_BLOCK, head if len(self._cells) == 1 else None
-        ):
+        for cell, rows, cross in self._crosses(views, _CELLS_PER_BLOCK, head):
             explained, unsure = self._factors(cell, cross)
             scores[rows] = cross @ cell.weights
             variance[rows] += squared_norms(unsure) - squared_norms(explained)
@@ -208,7 +204,7 @@ class Posterior:
     def _crosses(
         self, views: Views, cells_at_once: int, head: np.ndarray | None = None
     ) -> Iterator[tuple[_Cell, np.ndarray, np.ndarray]]:
-        points = self.kernel.weighted(views, "scaled") if len(self._cells) > 1 else None
+        points, head = (self.kernel.weighted(views, "scaled"), None) if len(self._cells) > 1 else (None, head)
         for number, rows in _route(self._tree, points, np.arange(n_rows(views))):
             cell = self._cells[number]
             inputs = self.kernel.points(

@@ -82,11 +82,11 @@ class KernelSearchModel:
     def final_model(self, last: GaussianProcess, answers: Answers) -> GaussianProcess:
         """The process for prediction, tuned on all answers."""
         process = self._tuned(last, answers, Tuning.final_steps, calibrate=True)
-        survey = process.survey
-        if isinstance(process.link, SignLink) and (flips := survey.unexplained_flips()):
-            noisier = replace(process, link=process.link.noisier(flips, survey.class_shares))
-            return self._surveyed(noisier, answers)
-        return process
+        if not isinstance(process.link, SignLink):
+            return process
+        flips = process.survey.unexplained_flips(len(answers.labelled().rows))
+        noisier = process.link.noisier(flips, process.survey.class_shares)
+        return self._surveyed(replace(process, link=noisier), answers)
 
     def probabilities(self, process: GaussianProcess, rows: np.ndarray) -> np.ndarray:
         assert process.posterior is not None
@@ -131,28 +131,32 @@ class KernelSearchModel:
         uniform, posterior = sample_rows(self.pool.shape[0], size, rng), process.posterior
         if posterior is None or process.n_classes < 2 or size >= self.pool.shape[0]:
             return uniform, None
-        uniform = uniform[: Asking.uniform_rows]
-        scores, variance = posterior.mean_and_variance(self._place(process, uniform))
+        scores, variance = posterior.mean_and_variance(self._place(process, uniform[: Asking.uniform_rows]))
         # Exact variances would cost more than the scan. Those of the rows nearest a tie stand in.
         gaps = process.link.gaps(process.tilted(scores, variance, Asking.tilt))
         usual = np.median(variance[np.argsort(gaps)[: Asking.reach_rows]], keepdims=True)
+        reach = Asking.reach * np.sqrt(usual)
+        if size * np.mean(gaps < reach) >= Asking.working_rows:  # no scan is needed to find that many
+            return uniform, None
 
         def certainty(rows: np.ndarray) -> np.ndarray:
             def gaps(part: slice) -> np.ndarray:
                 scores = posterior.mean(self._place(process, rows[part]))
                 return process.link.gaps(process.tilted(scores, usual, Asking.tilt))
 
-            return in_blocks(gaps, len(rows), _ROWS_PER_THREAD) / (Asking.reach * np.sqrt(usual))
+            return in_blocks(gaps, len(rows), _ROWS_PER_THREAD) / reach
 
-        return uniform, certainty
+        return uniform[: Asking.uniform_rows], certainty
 
     def place(self, process: GaussianProcess, rows: np.ndarray) -> WorkingRows:
         return WorkingRows(process, self._place(process, rows))
 
     def explore(self, process: GaussianProcess, answers: Answers, taken: np.ndarray, n: int) -> np.ndarray:
         """Far rows while a class is known to be missing. Otherwise, now and then, a probe or a spot check."""
-        if n_sought := self._n_sought(answers, len(taken), n):
-            return self._sample[farthest_first(*self._landmarks(self.geometries.outskirts, taken), n_sought)]
+        if turns := self._seeking_turns(answers, len(taken), n):
+            lots = np.take(Asking.seeking_lots, turns, mode="wrap").tolist()
+            rng = random_stream(self.seed, "seeking", len(taken))
+            return self._sample[farthest_first(*self._landmarks(self.geometries.outskirts, taken), lots, rng)]
         before, after = (
             int(np.log(max(1, k)) / np.log(Asking.probe_growth)) for k in (len(taken), len(taken) + n)
         )
@@ -162,22 +166,27 @@ class KernelSearchModel:
             return process.survey.spot_checks(taken, n, random_stream(self.seed, "checks", len(taken)))
         return NO_ROWS
 
-    def _n_sought(self, answers: Answers, n_taken: int, n: int) -> int:
-        """How many of the next n questions go to the search for a class that no answer has named."""
+    def _seeking_turns(self, answers: Answers, n_taken: int, n: int) -> range:
+        """A number for each of the next n questions that goes to the search for a class not named yet."""
         n_seen, weights = answers.n_classes, self._wishes.class_weights
         missing = n_seen < self._wishes.n_declared or bool(weights.unmatched(answers.classes[:n_seen]))
         start = Asking.first_batch if missing or weights else Asking.representative
         if not n_seen or n_taken < start or not (missing or n_seen == 1):
-            return 0
+            return range(0)
         share = Asking.seeking_second if n_seen == 1 else Asking.seeking_further
-        return int(share * (n_taken + n)) - int(share * n_taken)
+        return range(int(share * n_taken), int(share * (n_taken + n)))
 
     def shortlist(self, process: GaussianProcess, candidates: Candidates, n: int) -> Shortlist:
         working, n_asked, unheard = candidates.placed, len(candidates.taken), candidates.unheard
-        need = _need(process, working, n_asked) * self._answerable(process, working.views, candidates.answers)
-        need = need[candidates.at]
+        answerable = self._answerable(process, working.views, candidates.answers)
+
+        def need(at: np.ndarray, variance: np.ndarray) -> np.ndarray:
+            return working.need(process, at, variance, n_asked) * answerable[at]
+
+        # The draw goes by the checkpoint's variances. Those of the drawn rows are then worked out exactly.
+        rough_need = need(candidates.at, working.variance[candidates.at])
         rng = random_stream(self.seed, "batch", n_asked)
-        drawn = weighted_draw(need * candidates.copies, max(Asking.candidates, 4 * n), rng)
+        drawn = weighted_draw(rough_need * candidates.copies, max(Asking.candidates, 4 * n), rng)
 
         def design(lot: np.ndarray) -> Design:
             at = drawn[lot]
@@ -186,18 +195,19 @@ class KernelSearchModel:
                 if len(unheard)
                 else subset(working.views, candidates.at[at])
             )
+            covariance, noise = process.covariance_and_noise(together)
+            exact, rough = need(candidates.at[at], covariance.diagonal()[len(unheard) :]), rough_need[at]
             # The draw has weighted the rows already, but for those so needy that they were sure to be drawn.
-            weight = np.maximum(need[at] * candidates.copies[at] / np.median(need[at]), 1)
-            appeal = (need[at] / need[at].max()) ** Asking.appeal_power
-            return Design(*process.covariance_and_noise(together), weight, appeal)
+            weight = np.maximum(rough * candidates.copies[at] / np.median(rough), 1) * exact / rough
+            return Design(covariance, noise, weight, (exact / exact.max()) ** Asking.appeal_power)
 
         return Shortlist(candidates.rows[drawn], design)
 
-    def _answerable(self, process: GaussianProcess, views: Views, answers: Answers) -> np.ndarray | float:
+    def _answerable(self, process: GaussianProcess, views: Views, answers: Answers) -> np.ndarray:
         """A discount for rows whose nearest questions, in the kernel's own distance, got "don't know"."""
         rows, codes = answers.subset(slice(-Asking.remembered_skips, None))
         if not (skipped := codes == DONT_KNOW).any():
-            return 1.0
+            return np.ones(n_rows(views))
         asked, k = self._place(process, rows), min(len(Asking.trust_after_skips) - 1, len(rows))
         distances = process.kernel.diagonal(asked) - 2 * process.kernel(views, asked)
         nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
@@ -224,14 +234,3 @@ class KernelSearchModel:
             for name, view in self._placed.items()
             if names is None or name in (*names, "scaled")
         }
-
-
-def _need(process: GaussianProcess, working: WorkingRows, n_asked: int) -> np.ndarray:
-    """How much is at stake at each row: little if it is reliable, and little if it is noisy."""
-    if process.n_classes < 2 or n_asked < Asking.representative:
-        return np.ones(n_rows(working.views))
-    gaps, variance = working.gaps_and_variances(process)
-    stake = np.sqrt(variance / (variance + process.kernel.noise))
-    return (
-        np.exp(-Asking.doubt_decay * gaps**2 / variance) * stake / stake.max() + Asking.need_floor / n_asked
-    )

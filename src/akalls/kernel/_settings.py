@@ -43,6 +43,11 @@ class Priors:
 
 class Calibration:
     sharpness_deviation = 0.3  # of its logarithm; labels near a boundary say little about rows far from it
+    optimism, optimistic_labels = (
+        0.65,
+        400,
+    )  # the errors beyond those expected, and the labels that halve that
+    optimism_checks = 8  # how many spot checks that guess is worth
     power, linear_within = 1.6, 0.3  # the best power hardly varies from 3 to 77 classes, so it is not fitted
     unseen_per_single = 0.7  # less than 1, as a flatter guess is also wrong less often than an unseen class
 
@@ -76,24 +81,25 @@ class Cells:
 class Asking:
     """How questions are chosen."""
 
-    first_checkpoint, growth = 10, 1.35
+    first_checkpoint, growth = 10, 1.4
     working_rows, uniform_rows = 1500, 500
     surveyed_rows = 2000  # for the classes' shares, if they have weights; otherwise `uniform_rows` will do
     tilt = 0.5  # questions go this far from the plain tie to the weighted one, where answers are too foregone
     first_batch = 3  # after these, the search for a class that is known to be missing begins
     representative = 8  # fewer labels say too little to steer the next question
     # Its share of the questions, with one class seen and with more. The rest find one that is not far out.
-    seeking_second, seeking_further = 0.5, 0.25
+    seeking_second, seeking_further = 0.8, 0.25
+    seeking_lots = (Placing.sample_rows, 40, 40, 40)  # in turn, the rows of which the farthest is asked about
     wide_until = 150  # answers; before, scoring is cheap, so the working set is larger
     scanned_per_answer, most_scanned = 200, 250_000
     always_updated = 1024  # answers; later, one batch changes too little to pay for a new solution
     most_unheard = 400
     # A scan's undecided rows lie within so many deviations, of so many rows nearest a tie.
-    reach, reach_rows = 2.2, 25
+    reach, reach_rows = 3.0, 25
     candidates = 250
-    doubt_decay = 1.45  # need falls as exp(−decay z²), faster than the chance of error does
-    need_floor = 0.2  # over the questions so far; no row is out of play, as the intervals come from a model
-    appeal_power = 0.45  # between asking where it helps others most (0) and where need is greatest (1)
+    doubt_decay = 1.8  # need falls as exp(−decay z²), faster than the chance of error does
+    need_floor = 0.13  # over the questions so far; no row is out of play, as the intervals come from a model
+    appeal_power = 0.55  # between asking where it helps others most (0) and where need is greatest (1)
     trust_after_skips = (1, 0.4, 0.02, 0.001)  # by how many of the three nearest questions got "don't know"
     remembered_skips, remembered_questions = 1000, 2000
     first_probe, probe_growth = 8, 1.6  # probes take a share of the questions that falls as 1/n

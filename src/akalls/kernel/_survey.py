@@ -9,7 +9,7 @@ import numpy as np
 
 from akalls._labelling.answers import Answers
 from akalls._numerics.rows import NO_ROWS
-from akalls.kernel._settings import SpotChecks
+from akalls.kernel._settings import Calibration, SpotChecks
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,12 @@ class Survey:
         share = min(SpotChecks.per_error * self.error, SpotChecks.most) * alarm
         return self.sure_rows[~np.isin(self.sure_rows, taken)][: rng.binomial(n, share)]
 
-    def unexplained_flips(self) -> float:
-        """The further rate of flips that would make the sure rows fail as often as the checks did."""
-        if self.sure_error > SpotChecks.modest:
-            return 0.0
-        excess = max(0, self.failed - self.sure_error * self.checked) / (self.checked + SpotChecks.doubt)
-        return excess / (1 - 2 * self.sure_error)
+    def unexplained_flips(self, n_labels: int) -> float:
+        """The further rate of flips that would make the sure rows fail as often as they really do.
+
+        A process that was tuned on few labels expects too few errors. The checks then correct that guess.
+        """
+        optimism = Calibration.optimism * self.error / (1 + n_labels / Calibration.optimistic_labels)
+        excess = max(0, self.failed - self.sure_error * self.checked) + Calibration.optimism_checks * optimism
+        rate = excess / (self.checked + Calibration.optimism_checks)
+        return rate / max(1 - 2 * self.sure_error, rate)

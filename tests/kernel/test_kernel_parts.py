@@ -13,6 +13,7 @@ from akalls.kernel._kernel_sum import KernelSum
 from akalls.kernel._kernels import KERNELS
 from akalls.kernel._nearest import nearest
 from akalls.kernel._posterior import Factorisation, Gram, Posterior
+from akalls.kernel._process import tuning_labels
 from akalls.kernel._settings import Cells, Placing
 
 RNG = np.random.default_rng(0)
@@ -173,3 +174,11 @@ def test_leave_one_out_equals_leaving_each_out(case):
         )
         assert mean == pytest.approx(weights @ SITES.target[rest], abs=1e-3)
         assert variance == pytest.approx(noisy[row, row] - weights @ noisy[rest, row], abs=1e-3)
+
+
+def test_the_kernel_is_tuned_on_the_earliest_labels_of_each_class():
+    in_turn, by_class = np.arange(5000) % 10, np.arange(5000) // 500
+    assert tuning_labels(in_turn[:700]).tolist() == list(range(700))
+    assert tuning_labels(in_turn)[:500].tolist() == list(range(500))
+    assert (len(np.unique(tuning_labels(in_turn[:701]))), tuning_labels(in_turn)[-1]) == (700, 4999)
+    assert np.bincount(by_class[tuning_labels(by_class)]) == pytest.approx(70, abs=10)

@@ -43,7 +43,7 @@ class GaussianProcess:
             return self.with_labels(views, codes)
         process = self._for_classes(int(codes.max()) + 1)
         sites = process._first_sites(views, codes)
-        some = np.linspace(0, len(codes) - 1, min(len(codes), Tuning.most_labels)).astype(int)
+        some = tuning_labels(codes)
         evidence = _Evidence(
             process, subset(views, some), codes[some], Sites(*(part[some] for part in sites))
         )
@@ -109,6 +109,21 @@ class GaussianProcess:
             mean, variance = factors.left_out()
             link = link.calibrated(mean / np.sqrt(variance)[:, None], codes)
         return replace(self, link=link, sites=factors.sites, posterior=Posterior(factors))
+
+
+def tuning_labels(codes: np.ndarray) -> np.ndarray:
+    """The positions of the labels that tune the kernel: mostly each class's earliest, and some of the rest.
+
+    A later question was a tie given the earlier answers, so without those it looks like mere noise.
+    """
+    if len(codes) <= Tuning.most_labels:
+        return np.arange(len(codes))
+    counts, by_class = np.bincount(codes), np.argsort(codes, kind="stable")
+    progress = np.concatenate([np.arange(count) / count for count in counts])
+    later = np.linspace(Tuning.earliest_labels, len(codes) - 1, Tuning.most_labels - Tuning.earliest_labels)
+    return np.sort(
+        by_class[np.argsort(progress, kind="stable")][np.r_[: Tuning.earliest_labels, later.astype(int)]]
+    )
 
 
 class _Evidence:

@@ -120,10 +120,12 @@ def tuning_labels(codes: np.ndarray) -> np.ndarray:
         return np.arange(len(codes))
     counts, by_class = np.bincount(codes), np.argsort(codes, kind="stable")
     progress = np.concatenate([np.arange(count) / count for count in counts])
-    later = np.linspace(Tuning.earliest_labels, len(codes) - 1, Tuning.most_labels - Tuning.earliest_labels)
-    return np.sort(
-        by_class[np.argsort(progress, kind="stable")][np.r_[: Tuning.earliest_labels, later.astype(int)]]
+    order, n_early = (
+        by_class[np.argsort(progress, kind="stable")],
+        round(Tuning.earliest_share * Tuning.most_labels),
     )
+    later = np.linspace(n_early, len(codes) - 1, Tuning.most_labels - n_early).astype(int)
+    return np.sort(np.r_[order[:n_early], order[later]])
 
 
 class _Evidence:

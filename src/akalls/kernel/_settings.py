@@ -56,7 +56,7 @@ class Tuning:
     """The ascent of the marginal likelihood. A few steps a checkpoint add up, and do not overfit."""
 
     most_labels = 700  # a step costs their cube
-    earliest_labels = 500  # of those; the rest are spread over the later answers, which may show more
+    earliest_share = 0.7  # of those; the rest are spread over the later answers, which may show more
     steps, final_steps = 8, 6
     learning_rate = 0.25  # in logarithms
     weak_gradient = 0.3  # squared; below it a parameter moves in proportion to its gradient

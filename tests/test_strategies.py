@@ -7,7 +7,6 @@ import pytest
 from helpers import Recorder, blobs
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -179,7 +178,14 @@ def test_a_model_of_early_answers_knows_only_their_classes():
     assert learner.code_probabilities(X[rows]).argmax(axis=1).tolist() == Y[rows].tolist()
 
 
-@pytest.mark.parametrize("estimator", [KNeighborsClassifier(15), QuadraticDiscriminantAnalysis()])
+class NeedsFifteen(LogisticRegression):
+    def fit(self, X, y):
+        if len(y) < 15:
+            raise ValueError("Too few rows.")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(15), NeedsFifteen()])
 def test_questions_stay_random_while_the_labels_are_too_few_for_the_estimator(estimator):
     rows, y = blobs(300, d=8, apart=4)
     with pytest.warns(UserWarning, match="cannot be used on the labels so far"):

@@ -20,6 +20,7 @@ def scripts(monkeypatch, tmp_path):
 
 
 def test_the_quick_run(monkeypatch, capsys):
+    pytest.importorskip("skactiveml")
     monkeypatch.setattr("sys.argv", ["quick.py", "--only", "wine", "--seeds", "1"])
     runpy.run_path(str(SCRIPTS / "quick.py"), run_name="__main__")
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]

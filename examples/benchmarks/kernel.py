@@ -10,7 +10,7 @@ from curves import curves
 from joblib import Parallel, delayed
 from sklearn.base import clone
 
-from akalls import KernelAKALLS, RobustMargin
+from akalls import KernelAKALLS
 from akalls.experiments import Task
 
 POINTS = "{:+.1f}"
@@ -69,16 +69,14 @@ def flipped(task, seed):
 
 
 def probabilities(args):
-    numbers = tasks.numbers(args.folder)
     noisy = {name: partial(flipped, task) for name, task in tasks.two_classes(args.folder).items()}
     header("200 labels, in points", "Confidence less accuracy", "Calibration error", "Median", "Worst")
-    for title, learner, sets in (
-        ("Numeric sets", KernelAKALLS(200), numbers),
-        ("Two classes, 30% of the labels flipped", KernelAKALLS(200), noisy),
-        ("Texts", KernelAKALLS(200), tasks.frames(args.folder / "text")),
-        ("`RobustMargin`, numeric sets", RobustMargin(200), numbers),
+    for title, sets in (
+        ("Numeric sets", tasks.numbers(args.folder)),
+        ("Two classes, 30% of the labels flipped", noisy),
+        ("Texts", tasks.frames(args.folder / "text")),
     ):
-        runs = [on_the_rest(args, learner, task, miscalibration) for task in sets.values()]
+        runs = [on_the_rest(args, KernelAKALLS(200), task, miscalibration) for task in sets.values()]
         excess, errors = 100 * np.mean(runs, axis=1).T
         worst = f"{list(sets)[errors.argmax()]} {errors.max():.1f}"
         row(title, interval(excess, form=POINTS), interval(errors, form="{:.1f}"), np.median(errors), worst)

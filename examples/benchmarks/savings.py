@@ -104,7 +104,7 @@ def draw(outcomes, path):
         learning_curves(outcome.mean_curves([OURS, *active, *passive]), ax=ax)
         ax.lines[0].set(linewidth=2.6, zorder=3, label=type(outcome.suite.learner).__name__)
         ax.set(title=f"{title} ({len(outcome.results)})", ylabel="test error, geometric mean")
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 2.5, 3, 4, 5, 7)))
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.yaxis.set_major_formatter("{x:g}%")
         ax.spines[["top", "right"]].set_visible(False)

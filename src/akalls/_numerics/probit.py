@@ -43,11 +43,17 @@ def match_sites(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray, flip:
     deviation = np.sqrt(variance)
     z = signs * mean / deviation
     pull = unflipped * np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / (own + unflipped * ndtr(z))
+    return sites_from_moments(signs, mean, variance, pull, pull * (pull + z))
+
+
+def sites_from_moments(
+    signs: np.ndarray, mean: np.ndarray, variance: np.ndarray, pull: np.ndarray, shrink: np.ndarray
+) -> Sites:
+    """Each moves a score `pull` deviations towards its label, and cuts its variance by `shrink`."""
     # A label that may be a flip would widen the posterior, which a Gaussian site cannot do.
-    shrink = np.clip(
-        np.maximum(pull * (pull + z), _LEAST_SHRINK_PER_PULL * pull**2), _LEAST_SHRINK, _MOST_SHRINK
-    )
-    return Sites(shrink / (1 - shrink) / variance, (mean + signs * deviation * pull / shrink)[:, None])
+    shrink = np.clip(np.maximum(shrink, _LEAST_SHRINK_PER_PULL * pull**2), _LEAST_SHRINK, _MOST_SHRINK)
+    target = mean + signs * np.sqrt(variance) * pull / shrink
+    return Sites(shrink / (1 - shrink) / variance, target[:, None])
 
 
 def flip_rate(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray, doubt: float) -> float:

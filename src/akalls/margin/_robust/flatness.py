@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import erf, ndtr, softmax
 
-from akalls._numerics.probit import Sites
+from akalls._numerics.probit import Sites, sites_from_moments
 from akalls.margin._band import thinned
 from akalls.margin._robust.probit import Probit
 
@@ -30,7 +30,6 @@ _DISTANCE = 0.6  # most of the way up a flat curve
 # A plateau that expectation propagation can fit: the mean of two probits, one on each side.
 _STEP, _SHARPNESS, _FLIP = 2.3, 3.4, 0.04  # the scores at their middles, and at a distance of 1
 _NEGLIGIBLE = 0.05  # a chance of a plateau that is not worth a fit
-_SHRINK_PER_PULL, _SHRINKS = 0.3, (1e-4, 0.95)  # keep a site's precision positive, as in `match_sites`
 
 
 def telling_score(model: Probit, Z: np.ndarray, codes: np.ndarray, sample: np.ndarray) -> float:
@@ -75,5 +74,4 @@ def _flat_sites(signs: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Si
     likelihood = _FLIP + (0.5 - _FLIP) * ndtr(z).sum(axis=0)
     pulls = (0.5 - _FLIP) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / likelihood
     pull = pulls.sum(axis=0)
-    shrink = np.clip(np.maximum(pull**2 + (pulls * z).sum(axis=0), _SHRINK_PER_PULL * pull**2), *_SHRINKS)
-    return Sites(shrink / (1 - shrink) / variance, (mean + signs * deviation * pull / shrink)[:, None])
+    return sites_from_moments(signs, mean, variance, pull, pull**2 + (pulls * z).sum(axis=0))

@@ -37,7 +37,7 @@ def kernel_by_formula(kernel, rows):
     for (name, smoothness), amplitude, length in zip(
         kernel.terms, np.exp(logs.amplitudes), np.exp(logs.lengths), strict=True
     ):
-        points = VIEWS[name][rows]
+        points = VIEWS[name][rows].astype(float)
         if name in ("scaled", "ranks"):
             points = points * np.repeat(np.exp(logs.weights["columns"]), points.shape[1] // X.shape[1])
         r = cdist(points, points) / length

@@ -16,6 +16,8 @@ from sklearn.utils import murmurhash3_32
 WIDTH = 2**17
 _LONGEST_TEXT = 20_000  # characters; what follows adds time and hardly any evidence
 _OPENING_WORDS = 3
+# What the sample has once or never is unlikely to be met again, and must not use up a row's length.
+_ONE_OFF_WEIGHT = 0.25
 
 # Chinese and Japanese put no spaces between words, so each character is a token, and pairs stand for words.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0002ffff"
@@ -92,7 +94,6 @@ class TfIdf:
 
     def _weighted(self, counts: sp.csr_matrix, frequencies: np.ndarray) -> sp.csr_matrix:
         seen = frequencies[counts.indices]
-        # What the sample has once or never is unlikely to be met again, and must not use up a row's length.
-        idf = (np.log((self._n_texts + 1) / (seen + 1)) + 1) * np.where(seen > 1, 1, 0.25)
+        idf = (np.log((self._n_texts + 1) / (seen + 1)) + 1) * np.where(seen > 1, 1, _ONE_OFF_WEIGHT)
         data = ((1 + np.log(counts.data)) * idf).astype(np.float32)
         return sp.csr_matrix((data, counts.indices, counts.indptr), counts.shape)

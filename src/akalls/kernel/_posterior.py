@@ -20,6 +20,8 @@ from akalls.kernel._settings import Cells
 
 _SMALL_TRIANGLE = 96
 _CELLS_PER_BLOCK = 2**20
+# Of a row's prior variance, above the rounding of single precision. Shared labels get no noise besides.
+_JITTER, _SHARED_JITTER = 1e-5, 1e-4
 
 
 def inverse_root(matrix: np.ndarray, added: np.ndarray | float) -> np.ndarray:
@@ -33,7 +35,7 @@ def inverse_root(matrix: np.ndarray, added: np.ndarray | float) -> np.ndarray:
         factor, failed = lapack.dpotrf(padded.T, lower=True, overwrite_a=True)
         if not failed:
             return _inverted(factor)
-        jitter = 10 * jitter or 1e-5  # single precision can leave near-copies slightly indefinite
+        jitter = 10 * jitter or _JITTER  # single precision can leave near-copies slightly indefinite
     raise np.linalg.LinAlgError("The kernel matrix is not positive definite.")
 
 
@@ -96,13 +98,15 @@ class Gram:
             self.tree = _partition(points, np.arange(n), Cells.cell_labels, self.cells)
             self.shared = np.linspace(0, n - 1, Cells.shared_labels).astype(int)
             shared = kernel.points(subset(views, self.shared))
-            self.shared_root = inverse_root(kernel.between(shared, shared), 1e-4 * diagonal[self.shared])
+            self.shared_root = inverse_root(
+                kernel.between(shared, shared), _SHARED_JITTER * diagonal[self.shared]
+            )
             self.loadings, self.residuals = [], []
             for cell in self.cells:
                 own = kernel.points(subset(views, cell))
                 self.loadings.append(loading := kernel.between(own, shared) @ self.shared_root.T)
                 self.residuals.append(kernel.between(own, own) - loading @ loading.T)
-        self.noise = kernel.noise + 1e-5 * diagonal.astype(float)  # above the kernel's rounding
+        self.noise = kernel.noise + _JITTER * diagonal.astype(float)
 
 
 class Factorisation:

@@ -1,7 +1,7 @@
 """How soon the labelling page shows its first question, and the next one after each key.
 
     python examples/benchmarks/page.py                   # 100,000 rows, 2,000 labels, three people
-    python examples/benchmarks/page.py --first FILE      # from starting the command to a first question
+    python examples/benchmarks/page.py --first CSV       # from starting the command to a first question
 
 It runs `akalls label` and a Chromium for each person. The page's times are by the clock, so use an idle
 machine. Those of a start are processor time.
@@ -89,10 +89,12 @@ def open_page(browser, url, name):
 
 
 def first_question(options, folder, seed):
-    arguments = "--campaign", folder / "labels.akalls", "--annotator", "a", "--seed", str(seed)
+    """The file's labels are dropped, or there would be nothing to ask."""
+    data = folder / "rows.csv"
+    pl.read_csv(options.first, infer_schema=False).drop("label", strict=False).write_csv(data)
     with start_chromium() as browser:
         began = time.perf_counter()
-        with served(options.first, *arguments) as url:
+        with served(data, "--annotator", "a", "--seed", str(seed)) as url:
             printed = time.perf_counter() - began
             open_page(browser, url, "a")
             return {"Address, s": printed, "First question, s": time.perf_counter() - began}
@@ -132,7 +134,7 @@ def next_rows(options, folder, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--first", type=Path, metavar="FILE")
+    parser.add_argument("--first", type=Path, metavar="CSV")
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--labels", type=int, default=2_000)
     parser.add_argument("--people", type=int, default=3)

@@ -140,6 +140,15 @@ def test_spot_checks_thin_out_while_they_pass():
     assert frequent.tolist() == list(range(100, 100 + len(frequent)))
 
 
+def test_a_model_that_expects_much_noise_is_checked_too():
+    """Without checks, it could leave a whole region unasked for good."""
+    sample = np.arange(10_000)
+    survey = Survey().of_sample(sample, np.full((10_000, 2), [0.7, 0.3]), sample >= 0, np.zeros(2))
+    checked = (survey.tallied(Answers(sample[:40], 1 * (sample[:40] < failed))) for failed in (15, 28))
+    by_chance, failing = (each.spot_checks(sample[:100], 1000, np.random.default_rng(0)) for each in checked)
+    assert len(by_chance) < 10 < 150 < len(failing)
+
+
 def test_spot_checks_buy_no_copies():
     distinct, truth = blobs(150, apart=3)
     source = np.arange(3000) % 150

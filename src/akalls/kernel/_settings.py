@@ -113,7 +113,7 @@ class Asking:
 class SpotChecks:
     first = 50  # questions; before, each is needed to find the boundary at all
     per_error, most = 2.0, 0.2  # their share of the questions, from the error that the model expects
-    modest = 0.12  # a model that expects more errors than this on its sure rows needs no checking
+    modest = 0.12  # where more of the sure rows are expected to fail, one deviation more is no alarm
     alarming = 0.15  # they thin out, unless this share more fail than the model expects
     doubt = 3  # how many checks the benefit of the doubt, or the alarm at the start, is worth
     memory = 0.85  # from one checkpoint to the next, as early failures may be those of a young model

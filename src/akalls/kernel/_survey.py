@@ -58,9 +58,10 @@ class Survey:
 
     def spot_checks(self, taken: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
         """Those of the next n questions that go to sure rows. They cost least where errors are many."""
-        if len(taken) < SpotChecks.first or self.sure_error > SpotChecks.modest:
+        if len(taken) < SpotChecks.first:
             return NO_ROWS
-        excess = max(0, self.failed - self.expected) / SpotChecks.alarming
+        by_chance = np.sqrt(self.expected) if self.sure_error > SpotChecks.modest else 0
+        excess = max(0, self.failed - self.expected - by_chance) / SpotChecks.alarming
         alarm = min(1, (excess + SpotChecks.doubt) / (self.checked + SpotChecks.doubt)) ** 2
         share = min(SpotChecks.per_error * self.error, SpotChecks.most) * alarm
         return self.sure_rows[~np.isin(self.sure_rows, taken)][: rng.binomial(n, share)]

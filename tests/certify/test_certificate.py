@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
-from akalls.certify._calibration import hit_chances
+from akalls.certify._calibration import hit_chances, hit_scores
 from akalls.certify._certificate import Certificate, Standing, draw_chances
 from akalls.certify._planning import Plan, cheapest_plan
 
@@ -87,3 +88,7 @@ def test_hits_far_above_the_unasked_rows_do_not_make_those_look_as_bad():
     past, unasked = scores[:3000], scores[3000:]
     hits = (np.arange(3000) % 3 == 0) & (np.arange(3000) < 2400)
     assert hit_chances(unasked, past, hits, np.zeros(3000), 400).sum() < 100
+
+
+def test_a_floor_under_all_chances_is_mostly_taken_off():
+    assert expit(hit_scores(np.array([0.01, 0.01, 0.508]))) == pytest.approx([0.002, 0.002, 0.5])

@@ -10,6 +10,7 @@ _LEVELS = np.linspace(-14, 4, 73)  # the log-odds at the pivot
 _USUAL_SHIFT, _SHIFT_SCALE = 0.3, 1.2  # models tend to be a little too sure, and some are far off
 _LEAST_CLAIM = 0.01  # few labels cannot show a lower rate, whatever the model says
 _SCATTERED = 0.05  # the share of the hits that fall anywhere, whatever the scores
+_PRIOR_SHARE_OF_FLOOR = 0.8  # a floor under all chances is mostly the model's prior, which draws can check
 
 _SCORES = np.linspace(-12, 6, 73)  # the groups of `hit_chances`
 # An answer's weight falls e-fold over these shares of the answers, by age and by rank, or over this number.
@@ -24,6 +25,11 @@ _FEW_HITS, _MANY_HITS, _HOPEFUL_SHARES = 15, 45, (0.2, 0.4)
 
 def log_odds(chances: np.ndarray) -> np.ndarray:
     return logit(np.clip(chances, 1e-12, 1 - 1e-12))
+
+
+def hit_scores(chances: np.ndarray) -> np.ndarray:
+    """A model's log-odds of a hit, for many rows, without most of the floor under all their chances."""
+    return log_odds(chances - _PRIOR_SHARE_OF_FLOOR * chances.min())
 
 
 class Calibration:

@@ -15,7 +15,7 @@ from akalls._numerics.rows import NO_ROWS
 from akalls._numerics.seeds import random_stream
 from akalls.base._classifier import BUDGET_SPENT
 from akalls.base._session import Session
-from akalls.certify._calibration import log_odds
+from akalls.certify._calibration import hit_scores, log_odds
 from akalls.certify._inspection import CERTIFIED, Inspection
 from akalls.certify._job import WAITING, open_session
 from akalls.certify._query import query_matches
@@ -223,7 +223,7 @@ class _Screening(Inspection):
 
     def learners_log_odds(self, rows: np.ndarray) -> np.ndarray:
         model = self.session.fitted_learner(BUDGET_SPENT)
-        return log_odds(self.session.probabilities(model, rows)[:, self.positive_code()])
+        return hit_scores(self.session.probabilities(model, rows)[:, self.positive_code()])
 
     @cached_property
     def wording(self) -> Wording | None:

@@ -13,7 +13,7 @@ from akalls._labelling.classes import DONT_KNOW
 from akalls._numerics.rows import NO_ROWS
 from akalls.base._classifier import BUDGET_SPENT
 from akalls.base._session import Session
-from akalls.certify._calibration import log_odds
+from akalls.certify._calibration import hit_scores
 from akalls.certify._inspection import CERTIFIED, TOO_MANY_SKIPS, Inspection
 from akalls.certify._job import NO_CLASS, WAITING, open_session
 from akalls.certify._planning import Plan
@@ -26,7 +26,6 @@ _FIRST_TRAINING, _MOST_TRAINING = 40, 4000  # answers
 _MOST_TRAINING_SHARE = 0.15  # of the pool. From there on, the most doubtful rows train the model
 _TRAINING_STEP = 0.25  # more labels, which are expected to leave this share of the errors:
 _ERRORS_AFTER_A_STEP = 0.78
-_PRIOR_SHARE_OF_FLOOR = 0.8  # a floor under all doubts is mostly the model's prior, which draws can check
 _SETTLED = 0.12  # training ends once a fit changes fewer rows than this share of the allowance
 # Until then the model is often surer than it should be, and a lost bet is costly. So whatever it promises,
 # it trains up to this multiple of the least draws.
@@ -247,7 +246,7 @@ class _Labelling(Inspection):
         predicted, doubts = chances.argmax(axis=1), 1 - chances.max(axis=1)
         self.certificate.forget_gains(rows[predicted != self.predicted[rows]])
         self.predicted[rows] = predicted
-        self.scores[rows] = log_odds(doubts - _PRIOR_SHARE_OF_FLOOR * doubts.min()).astype(np.float32)
+        self.scores[rows] = hit_scores(doubts).astype(np.float32)
 
     def fitted(self) -> Any:
         if self.model is None:

@@ -4,7 +4,7 @@ import joblib
 import numpy as np
 import scipy.sparse as sp
 from common import logistic
-from skactiveml.pool import Badge, MaxHerding, SubSamplingWrapper, TypiClust
+from skactiveml.pool import MaxHerding, SubSamplingWrapper, TypiClust
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -177,7 +177,6 @@ def for_numbers():
         "TypiClust, extra trees": FromSkactiveml(
             TypiClust(cluster_algo_dict={"random_state": 0}), ExtraTreesClassifier(), batch_size=WHOLE_BUDGET
         ),
-        "BADGE, logistic": FromSkactiveml(Badge(), logistic()),
         "random, extra trees": Passive(ExtraTreesClassifier()),
     }
 

@@ -111,9 +111,9 @@ def test_the_flips_of_each_class_are_recovered(flips):
 def test_flipped_labels_do_not_make_it_overconfident():
     pool, truth = blobs(3000, d=4, apart=4)
     y = truth ^ (np.random.default_rng(1).random(3000) < 0.3)
-    models = [KernelAKALLS(200, random_state=seed).fit(pool, y) for seed in range(3)]
+    models = [KernelAKALLS(200, random_state=seed).fit(pool, y) for seed in range(14)]
     excess = [model.predict_proba(pool).max(axis=1).mean() - model.score(pool, y) for model in models]
-    assert abs(np.median(excess)) < 0.06
+    assert abs(np.mean(excess)) < 0.06  # single fits scatter by 0.1; uncorrected, the mean is 0.09
 
 
 def test_many_classes_do_not_make_it_overconfident():

@@ -52,6 +52,12 @@ def copy_groups(X: Matrix) -> np.ndarray:
     return Copies(X).groups
 
 
+def earlier_equals(codes: np.ndarray) -> np.ndarray:
+    """For each code, how many before it are the same."""
+    order = np.argsort(codes, kind="stable")
+    return np.argsort(order) - np.searchsorted(codes[order], codes)
+
+
 def dense(X: Matrix) -> np.ndarray:
     """A block of rows as an array."""
     return X.toarray() if sp.issparse(X) else X

@@ -15,7 +15,7 @@ DECIMAL_POINT, DECIMAL_COMMA = "decimal point", "decimal comma"
 _LEAST_READABLE = 0.95  # of a column's cells; the others are notes such as "unknown", and count as gaps
 
 _EPOCH = datetime(1970, 1, 1)
-_SERIAL_EPOCH, _SERIAL_DAYS = datetime(1899, 12, 30), (10_000, 80_000)  # the years 1927 to 2119
+_SERIAL_EPOCH, SERIAL_DAYS = datetime(1899, 12, 30), (10_000, 80_000)  # the years 1927 to 2119
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
 _TRIED = 200  # distinct texts on which a format is tried before the whole column is
 _ORNAMENTS = re.compile(r"^[$€£¥₹]\s*|\s*[$€£¥₹%]$|(?<=^[+-])[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(\D|$))")
@@ -105,7 +105,7 @@ def swapped(form: str) -> str:
 
 
 def _from_serial(days: float) -> datetime:
-    if not _SERIAL_DAYS[0] <= days <= _SERIAL_DAYS[1]:
+    if not SERIAL_DAYS[0] <= days <= SERIAL_DAYS[1]:
         raise ValueError
     return _SERIAL_EPOCH + timedelta(days)
 

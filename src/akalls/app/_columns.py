@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from akalls._tables.parsing import DECIMAL_COMMA, DECIMAL_POINT, parse_numbers
+from akalls._tables.parsing import DECIMAL_COMMA, DECIMAL_POINT, SERIAL_DAYS, parse_numbers
 from akalls.app._files.reading import FileTable
 from akalls.app._files.values import texts_of, trimmed, with_numbers
 
@@ -15,7 +15,6 @@ DONT_KNOW = "?"
 _SCIENTIFIC = r"(?i)^\d([.,]\d+)?e\+\d+$"
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")  # one gap makes pandas save whole numbers like this
 _NAMED_DATE = re.compile(r"(?i:(^|[\W_])(date|datum|timestamp)($|[\W_]))|[a-z]Date$")
-_SERIAL_DATES = 10_000, 80_000  # a spreadsheet's day numbers, from 1927 to 2119
 
 
 def ids_of(table: FileTable, column: str) -> list[str]:
@@ -95,7 +94,7 @@ def serial_date_notes(table: FileTable) -> list[str]:
         for column in named
         if column.dtype.is_numeric()
         and len(values := column.drop_nulls())
-        and values.is_between(*_SERIAL_DATES).all()
+        and values.is_between(*SERIAL_DAYS).all()
     ]
 
 

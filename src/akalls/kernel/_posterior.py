@@ -208,7 +208,8 @@ class Posterior:
     def _crosses(
         self, views: Views, cells_at_once: int, head: np.ndarray | None = None
     ) -> Iterator[tuple[_Cell, np.ndarray, np.ndarray]]:
-        points, head = (self.kernel.weighted(views, "scaled"), None) if len(self._cells) > 1 else (None, head)
+        points = self.kernel.weighted(views, "scaled") if len(self._cells) > 1 else None
+        head = head if len(self._cells) == 1 else None
         for number, rows in _route(self._tree, points, np.arange(n_rows(views))):
             cell = self._cells[number]
             inputs = self.kernel.points(

@@ -6,6 +6,7 @@ import numpy as np
 
 from akalls._numerics.ascent import normalised_ascent
 from akalls._numerics.probit import Sites, flips_by_class, label_noise, match_sites
+from akalls._numerics.rows import earlier_equals
 from akalls.kernel._geometries import Views, subset
 from akalls.kernel._kernel_matrix import KernelMatrix
 from akalls.kernel._kernel_sum import KernelSum
@@ -118,12 +119,9 @@ def tuning_labels(codes: np.ndarray) -> np.ndarray:
     """
     if len(codes) <= Tuning.most_labels:
         return np.arange(len(codes))
-    counts, by_class = np.bincount(codes), np.argsort(codes, kind="stable")
-    progress = np.concatenate([np.arange(count) / count for count in counts])
-    order, n_early = (
-        by_class[np.argsort(progress, kind="stable")],
-        round(Tuning.earliest_share * Tuning.most_labels),
-    )
+    progress = earlier_equals(codes) / np.bincount(codes)[codes]
+    order = np.lexsort((codes, progress))
+    n_early = round(Tuning.earliest_share * Tuning.most_labels)
     later = np.linspace(n_early, len(codes) - 1, Tuning.most_labels - n_early).astype(int)
     return np.sort(np.r_[order[:n_early], order[later]])
 

@@ -34,9 +34,10 @@ _NEGLIGIBLE = 0.05  # a chance of a plateau that is not worth a fit
 
 def telling_score(model: Probit, Z: np.ndarray, codes: np.ndarray, sample: np.ndarray) -> float:
     """The size of the scores to ask about, from the labels that the model was fitted on. As a rule, 0."""
+    if len(codes) < _LEAST_LABELS:
+        return 0.0
     spread = _spread(model, sample)
-    is_flat = len(codes) >= _LEAST_LABELS and _chance_of(_FLAT, model, Z, codes, spread) > _SURE
-    return _DISTANCE * spread if is_flat else 0.0
+    return _DISTANCE * spread if _chance_of(_FLAT, model, Z, codes, spread) > _SURE else 0.0
 
 
 def allowing_for_flatness(

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from akalls._labelling.answers import Answers
 from akalls._labelling.classes import DONT_KNOW
 from akalls._numerics.probit import label_noise
-from akalls._numerics.rows import NO_ROWS, Copies, Matrix, take
+from akalls._numerics.rows import NO_ROWS, Copies, Matrix, earlier_equals, take
 from akalls._numerics.seeds import random_stream
 from akalls._search.batches import Design, Shortlist, fill_batch, open_rows, weighted_draw
 from akalls._search.scanning import sample_rows, sample_size
@@ -242,7 +242,7 @@ class PoolBand:
         drawn, each = self._drawn(answers), np.arange(len(answers.rows))
         uniform, fitted = np.isin(each, drawn), ~np.isin(each, drawn[_SETTINGS.uniform_in_fit :])
         fitted |= bool(self._weights)  # too few labels are of a rare class to spare any
-        fitted |= _earlier_of_its_class(answers.codes) < LEAST_OF_A_CLASS
+        fitted |= earlier_equals(answers.codes) < LEAST_OF_A_CLASS
         named = answers.codes != DONT_KNOW
         return Labels(self._Z(answers.rows[named]), answers.codes[named], fitted[named], uniform[named])
 
@@ -256,12 +256,6 @@ class PoolBand:
 
     def _Z(self, rows: np.ndarray) -> Matrix:
         return self.features(self.matrix(rows))
-
-
-def _earlier_of_its_class(codes: np.ndarray) -> np.ndarray:
-    """For each answer, how many before it are the same."""
-    order = np.argsort(codes, kind="stable")
-    return np.argsort(order) - np.searchsorted(codes[order], codes)
 
 
 def _classes_remain(answers: Answers) -> bool:

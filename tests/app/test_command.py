@@ -238,7 +238,7 @@ def test_only_what_was_edited_comes_back_from_an_export():
     akalls("export tickets.csv done.csv")
     akalls("classes tickets.csv --rename billing money")
     for _ in range(2):  # with the old name, then the new
-        assert "Passed over the 54 rows" in akalls("import tickets.csv done.csv")
+        assert "Passed over 54 labels" in akalls("import tickets.csv done.csv")
         akalls("export tickets.csv done.csv")
     assert Project("tickets.csv").campaign.progress().by_annotator == {"ann": 6}
 
@@ -248,6 +248,65 @@ def test_only_what_was_edited_comes_back_from_an_export():
     akalls("export tickets.csv done.csv", fails="have not been imported")
     akalls("import tickets.csv done.csv --correct")
     assert labels()[first] == other
+
+
+def exported_after_six(name="done.csv", start=START):
+    """The positions of the rows that the model labelled."""
+    akalls(f"sheet tickets.csv a.csv --rows 6 {start}")
+    fill("a.csv")
+    akalls("import tickets.csv a.csv")
+    akalls(f"export tickets.csv {name}")
+    return (read(name)["source"] == "model").arg_true().to_list()
+
+
+def relabel(name, rows, label):
+    done = read(name)
+    write_table(done.with_columns(done["label"].scatter(rows, label)), Path(name))
+
+
+@pytest.mark.parametrize("start", [START, "--classes billing,delivery"])
+@pytest.mark.parametrize("kind", ["xlsx", "csv", "parquet", "jsonl"])
+def test_a_models_label_that_a_person_changed_is_an_answer(kind, start):
+    row, same, *_ = exported_after_six(name := f"done.{kind}", start)
+    before = labels()
+    relabel(name, row, wrong(row))
+    relabel(name, same, f" {truth(same).upper()}")
+    akalls(f"export tickets.csv {name}", fails="have not been imported")
+    assert "Passed over 53 labels" in akalls(f"import tickets.csv {name}")
+    assert labels() == before | {f"{row:04}" if start == START else row: wrong(row)}
+    akalls(f"export tickets.csv {name}")
+
+
+def test_a_changed_label_is_found_in_a_sorted_part_of_an_older_export():
+    row = exported_after_six()[0]
+    relabel("done.csv", row, wrong(row))
+    part = read("done.csv").head(30).reverse().with_columns(pl.col("ticket").cast(int))
+    write_table(part, Path("mine.csv"), separator=";")
+    akalls("sheet tickets.csv b.csv --rows 20")
+    fill("b.csv", lambda name: None if int(name) == row else wrong(name))  # so the model turns round
+    akalls("import tickets.csv b.csv")
+    akalls("export tickets.csv later.csv")
+    before = labels()
+    akalls("import tickets.csv mine.csv")
+    assert labels() == before | {f"{row:04}": wrong(row)}
+
+
+def test_replacing_a_class_throughout_an_export_makes_no_answers():
+    billed = [row for row in exported_after_six() if truth(row) == "billing"]
+    before = labels()
+    relabel("done.csv", billed, "delivery")
+    akalls("import tickets.csv done.csv", fails="Most of the model's labels 'billing'")
+    assert labels() == before
+
+
+def test_an_export_that_is_not_remembered_is_not_overwritten():
+    row = exported_after_six()[0]
+    before = labels()
+    write_table(read("done.csv").with_columns(confidence=0.123), Path("done.csv"))
+    relabel("done.csv", row, wrong(row))
+    assert "Passed over 54 labels" in akalls("import tickets.csv done.csv")
+    assert labels() == before
+    akalls("export tickets.csv done.csv", fails="none of this campaign's latest exports")
 
 
 def test_a_team_by_sheets():

@@ -16,7 +16,7 @@ _LEAST_READABLE = 0.95  # of a column's cells; the others are notes such as "unk
 
 _EPOCH = datetime(1970, 1, 1)
 _SERIAL_EPOCH, SERIAL_DAYS = datetime(1899, 12, 30), (10_000, 80_000)  # the years 1927 to 2119
-_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
+HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("−"): ord("-")}
 _TRIED = 200  # distinct texts on which a format is tried before the whole column is
 _ORNAMENTS = re.compile(r"^[$€£¥₹]\s*|\s*[$€£¥₹%]$|(?<=^[+-])[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(\D|$))")
 _OWED = re.compile(r"^\((.*\d.*)\)$|^(.*\d)-$")  # how accounts write a negative amount
@@ -87,7 +87,7 @@ def number_format(texts: Sequence[str], counts: np.ndarray) -> str | None:
 def date_formats(texts: Sequence[str], counts: np.ndarray) -> list[str]:
     """The formats that read at least some of a column's distinct texts, if together they read nearly all."""
     some, weights = _some(texts, counts)
-    dated = [bool(_LOOKS_DATED.fullmatch(text.translate(_HALF_WIDTH))) for text in some]
+    dated = [bool(_LOOKS_DATED.fullmatch(text.translate(HALF_WIDTH))) for text in some]
     if np.average(dated, weights=weights) < _LEAST_READABLE:
         return []
     written = [text for text, day in zip(some, parse_dates(some, SERIAL), strict=True) if np.isnan(day)]
@@ -125,7 +125,7 @@ def _each(parse: Callable[[str], float], texts: Sequence[str]) -> np.ndarray:
     values = np.full(len(texts), np.nan)
     for at, text in enumerate(texts):
         try:
-            values[at] = parse(text if text.isascii() else text.translate(_HALF_WIDTH))
+            values[at] = parse(text if text.isascii() else text.translate(HALF_WIDTH))
         except ValueError:
             continue
     return values

@@ -11,6 +11,7 @@ from akalls.app._files.reading import FileTable
 from akalls.app._files.values import texts_of, trimmed, with_numbers
 
 DONT_KNOW = "?"
+MODELS_SOURCES = ("model", "tie")  # in an export
 
 _SCIENTIFIC = r"(?i)^\d([.,]\d+)?e\+\d+$"
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")  # one gap makes pandas save whole numbers like this
@@ -60,29 +61,31 @@ def export_columns(table: FileTable) -> list[str]:
     return found if is_export else []
 
 
-def peoples_labels(table: FileTable, column: str, classes: Collection[str]) -> list[str | None]:
-    """The labels without those that an export has from the model, which must not pass for answers."""
-    labels, exported = labels_of(table, column, classes), export_columns(table)
-    if column not in exported:
-        return labels
-    sources = trimmed(table.cells[exported[2]])
-    return [
-        None if source in ("model", "tie") else label for label, source in zip(labels, sources, strict=True)
-    ]
+def models_lines(table: FileTable, column: str) -> list[int]:
+    """The rows whose label in this column an export has from the model. They must not pass for answers."""
+    if column not in (exported := export_columns(table)):
+        return []
+    return trimmed(table.cells[exported[2]]).is_in(MODELS_SOURCES).arg_true().to_list()
 
 
-def confidences_of(table: FileTable, column: str) -> np.ndarray:
-    """Numbers, which may have a decimal comma or a percent sign."""
+def numbers_of(table: FileTable, column: str) -> np.ndarray:
+    """They may have a decimal comma or a percent sign. Anything else is NaN."""
     texts = trimmed(table.cells[column]).fill_null("")
     numbers = parse_numbers(
         texts.to_list(), DECIMAL_COMMA if texts.str.contains(",").any() else DECIMAL_POINT
     )
-    if len(unread := np.flatnonzero(np.isnan(numbers) & (texts != "").to_numpy())):
+    return np.where(texts.str.ends_with("%").to_numpy(), numbers / 100, numbers)
+
+
+def confidences_of(table: FileTable, column: str) -> np.ndarray:
+    """Numbers or blanks."""
+    texts, numbers = trimmed(table.cells[column]), numbers_of(table, column)
+    if len(unread := np.flatnonzero(np.isnan(numbers) & texts.is_not_null().to_numpy())):
         row = int(unread[0])
         raise ValueError(
             f"{table.path.name}, {table.place(row)}: the confidence {texts[row]!r} is no number."
         )
-    return np.where(texts.str.ends_with("%").to_numpy(), numbers / 100, numbers)
+    return numbers
 
 
 def serial_date_notes(table: FileTable) -> list[str]:

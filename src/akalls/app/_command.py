@@ -219,8 +219,8 @@ def import_(sheet: Path, annotator: str | None, correct: bool, encoding: str | N
     _say(f"Read {counted(read.n_answers, 'answer')} from {sheet}. Left blank: {read.n_blank:,}.")
     if read.n_overlooked:
         _say(
-            f"Passed over the {counted(read.n_overlooked, 'row')} whose source is model or tie. Where you "
-            "have checked or changed such a label, write person as its source."
+            f"Passed over {counted(read.n_overlooked, 'label')} as the model's. Where you have checked or "
+            "changed one of these, write person as its source."
         )
     if new := [repr(name) for name in progress.by_class if name not in before]:
         _say(f"New classes: {', '.join(new)}. akalls classes --rename mends a misspelt one.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from akalls._labelling.cells import cells, folded
 from akalls._labelling.classes import Vocabulary
-from akalls.app._columns import DONT_KNOW, peoples_labels
+from akalls.app._columns import DONT_KNOW, labels_of, models_lines
 from akalls.app._files.reading import FileTable
 from akalls.app._options import Options
 from akalls.campaign import Campaign
@@ -19,8 +19,9 @@ def earlier_labels(table: FileTable, options: Options) -> dict[int, str]:
     if not options.labels:
         return {}
     gaps = _NO_LABEL - set(map(folded, options.classes))
-    labels = enumerate(peoples_labels(table, table.require(options.labels), options.classes))
-    return {row: label for row, label in labels if label and label.casefold() not in gaps}
+    column = table.require(options.labels)
+    labels, models = enumerate(labels_of(table, column, options.classes)), set(models_lines(table, column))
+    return {row: own for row, own in labels if own and own.casefold() not in gaps and row not in models}
 
 
 def check_earlier(earlier: Mapping[int, str], table: FileTable, options: Options) -> None:

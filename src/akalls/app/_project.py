@@ -205,8 +205,8 @@ class Project:
         Returns
         -------
         named tuple
-            `n_answers` and `n_blank` count its rows. If it is an export, `n_overlooked` counts the rows
-            that are no answer since their source is "model" or "tie".
+            `n_answers` and `n_blank` count its rows. If it is an export, `n_overlooked` counts the labels
+            that are no answer since they are the model's.
         """
         return self._sheets.store(self._sheets.read(Path(path), encoding), annotator, correct)
 

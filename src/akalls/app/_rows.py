@@ -12,13 +12,13 @@ import scipy.sparse as sp
 from akalls._labelling.cells import as_frame, cells
 from akalls._labelling.ids import count_rows
 from akalls._tables.cells import columns_of, is_one_column_of_texts
+from akalls.app._columns import MODELS_SOURCES
+from akalls.app._exports import CONFIDENCE_DIGITS, Exports, models_labels
 from akalls.app._files.layout import distinct_names
 from akalls.app._files.reading import FileTable
 from akalls.app._files.values import as_text, column_of, holds_bytes
 from akalls.app._files.writing import LABEL, write_table
 from akalls.campaign import Campaign
-
-_CONFIDENCE_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,12 @@ class Rows:
         result = campaign.export()
         added = [
             column_of(LABEL, cells(result["label"])),
-            pl.Series("confidence", result["confidence"], nan_to_null=True).round(_CONFIDENCE_DIGITS),
+            pl.Series("confidence", result["confidence"], nan_to_null=True).round(CONFIDENCE_DIGITS),
             pl.Series("source", cells(result["source"])),
         ]
         own = avoiding(self.for_file(path).drop(self.superseded), [column.name for column in added])
+        exported = models_labels(result["id"], result["label"], added[1].to_numpy())
+        Exports(campaign).remember(exported.filter(added[2].is_in(MODELS_SOURCES)))
         write_table(own.hstack(added), path, separator=self.table.separator)
         return dict(added[-1].value_counts(sort=True).iter_rows())
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,16 @@ import polars as pl
 
 from akalls._labelling.cells import cells, folded
 from akalls._labelling.ids import RowIds
-from akalls.app._columns import DONT_KNOW, export_columns, features_of, peoples_labels, without_point_zero
+from akalls.app._columns import (
+    DONT_KNOW,
+    export_columns,
+    features_of,
+    labels_of,
+    models_lines,
+    numbers_of,
+    without_point_zero,
+)
+from akalls.app._exports import Exports, models_labels
 from akalls.app._files.layout import name_key
 from akalls.app._files.reading import FileTable, read_table
 from akalls.app._files.values import trimmed
@@ -63,7 +73,7 @@ class Sheets:
 
     def store(self, sheet: FileTable, annotator: str | None, correct: bool) -> Imported:
         try:
-            answers = self._answers(sheet)
+            answers = self._answers(sheet, self._changed_lines(sheet) or [])
         except ValueError as error:
             raise ValueError(f"{error} No answer was stored.") from None
         signed = {folded(name): name for name in self._signatures(sheet)}
@@ -85,12 +95,18 @@ class Sheets:
         if not path.exists() or not path.stat().st_size:
             return
         try:
-            answers = self._answers(self.read(path, None))
+            changed = self._changed_lines(sheet := self.read(path, None))
+            answers = self._answers(sheet, changed or [])
         except ValueError as error:
             raise FileExistsError(
                 f"{path} exists, and is no sheet or export of this campaign, so it is not overwritten. "
                 f"Choose another name. {error}"
             ) from None
+        if changed is None:
+            raise FileExistsError(
+                f"{path} is none of this campaign's latest exports, so labels that were changed in it cannot "
+                "be told from the model's. Choose another name, or delete it."
+            )
         known = self._heard() | self._standing()
         if new := [answer.id for answer in answers if (answer.id, _key(answer.label)) not in known]:
             raise FileExistsError(
@@ -125,11 +141,25 @@ class Sheets:
         names.pop(None, None)
         return RowIds(len(names), names)
 
-    def _answers(self, sheet: FileTable) -> list[_Answer]:
+    def _labels_in(self, sheet: FileTable) -> list[str | None]:
+        return labels_of(sheet, sheet.require(LABEL), set(self.campaign.classes))
+
+    def _changed_lines(self, sheet: FileTable) -> list[int] | None:
+        """Where a person has changed the model's label in an export, or None if that cannot be told."""
+        if not (lines := models_lines(sheet, sheet.require(LABEL))):
+            return []
+        names, confidences = self._known_ids(), numbers_of(sheet, export_columns(sheet)[1])
+        ids = [_name_if_known(names, text) for text in self._ids_in(sheet)]
+        changed = Exports(self.campaign).changed(
+            models_labels(ids, self._labels_in(sheet), confidences)[lines]
+        )
+        return None if changed is None else list(compress(lines, changed))
+
+    def _answers(self, sheet: FileTable, changed: list[int]) -> list[_Answer]:
         classes, names, answers = set(self.campaign.classes), self._known_ids(), []
-        labels, ids = peoples_labels(sheet, sheet.require(LABEL), classes), self._ids_in(sheet)
-        for line, label in enumerate(labels):
-            if label is None:
+        ids, models = self._ids_in(sheet), set(models_lines(sheet, sheet.require(LABEL))) - set(changed)
+        for line, label in enumerate(self._labels_in(sheet)):
+            if label is None or line in models:
                 continue
             try:
                 name = names.name(_position(names, ids[line]))
@@ -189,6 +219,14 @@ def _key(label: Any) -> str | None:
 def _letters(column: pl.Series) -> pl.Series:
     """What survives a change of encoding, spacing or quoting."""
     return trimmed(column).str.replace_all(r"[^A-Za-z0-9]", "").str.head(_COMPARED)
+
+
+def _name_if_known(names: RowIds, text: str | None) -> Any:
+    """A row that has left the pool without a question keeps its text."""
+    try:
+        return names.name(_position(names, text))
+    except ValueError:
+        return text
 
 
 def _position(names: RowIds, text: str | None) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from akalls._labelling.cells import is_missing
+from akalls._tables.parsing import HALF_WIDTH
 
 SPREADSHEET_LIMIT = 10**15  # from here on, a spreadsheet drops a number's last digits
 
@@ -15,7 +16,7 @@ SPREADSHEET_LIMIT = 10**15  # from here on, a spreadsheet drops a number's last 
 _WHOLE = r"^-?(0|[1-9][0-9]{0,14})$"
 _DECIMAL = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?$"
 _DECIMAL_COMMA = r"^-?(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}([.\s][0-9]{3})+)(,[0-9]+)?$"
-_FULL_WIDTH = dict(zip("０１２３４５６７８９．，－", "0123456789.,-", strict=True))
+_HALF_WIDTH = {chr(wide): chr(narrow) for wide, narrow in HALF_WIDTH.items()}
 
 # A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
 _LIKE_A_FORMULA = r"'*\s*[=+\-@＝＋－＠]\s*\S"
@@ -77,7 +78,7 @@ def with_numbers(column: pl.Series, decimal_comma: bool) -> pl.Series:
     """A column of text as numbers, if each of its cells is plainly one. The learner reads the other forms."""
     if column.dtype != pl.String or (texts := trimmed(column)).null_count() == len(column):
         return column
-    texts = texts.str.replace_many(_FULL_WIDTH)
+    texts = texts.str.replace_many(_HALF_WIDTH)
     if texts.str.contains(_WHOLE).all():
         return texts.cast(pl.Int64, strict=False)
     if texts.str.contains(_DECIMAL).all():

@@ -169,7 +169,7 @@ def test_a_row_of_the_pool_is_judged_by_its_own_guess_and_confidence():
 def test_random_guesses_hardly_sway_the_pools_own_rows():
     plain = fit(KernelAKALLS(budget=12, random_state=0)).predict(X)
     session = Session(KernelAKALLS(12, random_state=0), X, y, guesses=np.random.default_rng(0).permutation(y))
-    classes, best, _ = session.guided_predictions(session.model(session.spend()), np.arange(600))
+    classes, best, _ = session.predictions(session.model(session.spend()), np.arange(600))
     assert np.mean(np.array(classes)[best] == y) > np.mean(plain == y) - 0.02
 
 

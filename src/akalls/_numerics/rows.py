@@ -95,9 +95,11 @@ def take(X: Any, rows: np.ndarray) -> Any:
         return [X[row] for row in rows.tolist()]
     if hasattr(X, "iloc"):
         return X.iloc[rows]
+    if sp.issparse(X):
+        return X.tocsr()[rows]
     return (
         X[rows]
-        if sp.issparse(X) or is_dataclass(X)
+        if is_dataclass(type(X))
         else nw.from_native(X, eager_only=True, allow_series=True)[rows].to_native()
     )
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from copy import copy
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 import scipy.sparse as sp
 
 from akalls._guesses.reading import read_guesses
 from akalls._inputs.parameters import draw_seed
+from akalls._labelling.cells import cells
 from akalls._labelling.ledger import Ledger
 from akalls._labelling.oracle import Oracle
 from akalls._numerics.rows import NO_ROWS, copy_groups, take
@@ -31,6 +32,16 @@ def proposing_learner(estimator: Any) -> ProposingClassifier:
         )
     learner.check_parameters()
     return learner
+
+
+class Predictions(NamedTuple):
+    classes: list[Any]
+    best: np.ndarray  # positions in `classes`
+    probabilities: np.ndarray | None  # if they were worked out on the way
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array(self.classes, dtype=object)[self.best]
 
 
 class JobState(Protocol):
@@ -214,29 +225,30 @@ class Session:
         # What goes to a class that is only guessed is doubt about all the others.
         return chances[:, :n_answered] + chances[:, n_answered:].sum(axis=1, keepdims=True) / n_answered
 
-    def guided_predictions(
-        self, fitted_learner: ProposingClassifier, rows: np.ndarray
-    ) -> tuple[list[Any], np.ndarray, np.ndarray]:
-        """The best class for rows of a pool with guesses, which may be one that no answer has named yet.
+    def predictions(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> Predictions:
+        """What the whole estimator predicts for rows of the pool, counting each row's own guess.
 
         Parameters
         ----------
         fitted_learner : ProposingClassifier
-            From the method of that name.
+            From the method of that name, once there is a label.
         rows : array of int
             Positions in the pool.
 
         Returns
         -------
-        classes : list
-        best : ndarray of shape (n_rows,)
-            Positions in `classes`. Class weights count.
-        probabilities : ndarray of shape (n_rows, n_classes)
+        named tuple
+            `classes` lists the answered classes, and any that so far are only guessed. `best` has each row's
+            position among them, in which class weights count. `probabilities` has a column for each of them
+            if there are guesses, and is None otherwise, since the method of that name gives them.
         """
-        if (guidance := fitted_learner.guidance_) is None:
-            raise ValueError("guided_predictions needs a session with guesses, and at least one label.")
-        chances = self._loop.with_guesses(fitted_learner, rows, self._own_probabilities(fitted_learner, rows))
-        return guidance.classes, (chances * guidance.costs).argmax(axis=1), chances
+        if (guidance := fitted_learner.guidance_) is not None:
+            own = self._own_probabilities(fitted_learner, rows)
+            chances = self._loop.with_guesses(fitted_learner, rows, own)
+            return Predictions(guidance.classes, (chances * guidance.costs).argmax(axis=1), chances)
+        X, classes = take(self.X, rows), list(self.ledger.vocabulary.seen)
+        labels, which = np.unique(self.wrapped(fitted_learner).predict(X), return_inverse=True)
+        return Predictions(classes, np.array([classes.index(label) for label in cells(labels)])[which], None)
 
     def _own_probabilities(self, fitted_learner: ProposingClassifier, rows: np.ndarray) -> np.ndarray:
         """Copies of a row of numbers are scored once."""

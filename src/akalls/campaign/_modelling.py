@@ -1,7 +1,6 @@
 """What the model makes of the answers: its labels, its accuracy, and the answers that it doubts."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from akalls.base._proposing import ProposingClassifier
 from akalls.campaign._asking import Asking
 from akalls.campaign._columns import Columns, from_rows
 from akalls.campaign._holdout import CampaignSession, Limits
-from akalls.campaign._pool import Pool
 from akalls.campaign._report import Report, make_report
 
 IN_PROGRESS = "in_progress"
@@ -33,20 +31,9 @@ class _Fit(NamedTuple):
     answers: Answers
 
 
-class _Predictions(NamedTuple):
-    classes: Sequence[Any]
-    codes: np.ndarray  # positions in `classes`
-    chances: np.ndarray | None = None  # if they were worked out on the way
-
-    @property
-    def labels(self) -> np.ndarray:
-        return np.array(self.classes, dtype=object)[self.codes]
-
-
 class Modelling(Asking):
     """The part of a `Campaign` that fits the learner. Answers can be told meanwhile, from other threads."""
 
-    _pool: Pool
     _fits: dict[int, _Fit]  # by number of answers: the points of the learning curve
 
     def model(self) -> Any:
@@ -92,7 +79,7 @@ class Modelling(Asking):
         if len(rows) and session.ledger.vocabulary.seen:
             with self._learning:
                 fit = self._fit(session)
-                classes, codes, chances = predicted = self._predict(fit, rows)
+                classes, codes, chances = predicted = fit.session.predictions(fit.learner, rows)
                 chances = session.probabilities(fit.learner, rows) if chances is None else chances
             labels[rows], source = predicted.labels, ["model"] * n_rows
             confidence[rows] = chances[np.arange(len(rows)), codes]
@@ -132,7 +119,7 @@ class Modelling(Asking):
             self._fits = {len(fit.answers.rows): fit for fit in fits.values()}
             for size, fit in fits.items():
                 needed = rows if size in (earlier, n) else rows[: len(sample)]
-                predictions[size] = self._predict(fit, needed).labels
+                predictions[size] = fit.session.predictions(fit.learner, needed).labels
         changed = (predictions[n] != predictions[earlier or n])[len(sample) :]
         tested = {size: predicted[: len(sample)] for size, predicted in predictions.items()}
         return make_report(n, truth, tested, earlier, changed, classes, n_skipped, delta)
@@ -176,14 +163,6 @@ class Modelling(Asking):
         if kept and kept.answers.classes == answers.classes and kept.answers.begins_with(answers):
             return kept
         return _Fit(session, session.fitted_learner(IN_PROGRESS), answers)
-
-    def _predict(self, fit: _Fit, rows: np.ndarray) -> _Predictions:
-        """What `model()` predicts. With guesses each row's own counts too, and may name a further class."""
-        if fit.learner.guidance_ is not None:
-            return _Predictions(*fit.session.guided_predictions(fit.learner, rows))
-        classes, labels = fit.answers.classes, fit.session.wrapped(fit.learner).predict(self._pool.rows(rows))
-        names, which = np.unique(labels, return_inverse=True)
-        return _Predictions(classes, np.array([classes.index(name) for name in names.tolist()])[which])
 
 
 def _cross_validated(session: CampaignSession, answers: Answers) -> np.ndarray:

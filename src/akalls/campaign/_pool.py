@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from akalls._numerics.rows import take
 from akalls.campaign import _fingerprint
@@ -48,10 +47,6 @@ class Pool:
             "column_sums": [int(row_digests(column[:, None]).sum()) % 2**32 for column in hashes.T],
             "block_sums": (blocks % np.uint64(2**16)).tolist(),
         }
-
-    def rows(self, rows: np.ndarray) -> Any:
-        """Some rows, as the user would pass them to the model."""
-        return take(self._X.tocsr() if sp.issparse(self._X) else self._X, rows)
 
     def signature(self, row: int) -> bytes:
         return self._signatures.pack(row)
@@ -128,7 +123,10 @@ class Pool:
         if not rows or any(now not in (before, None) for before, now in rows):
             return None
         n_old = old["n_rows"]
-        if self._roster.n_rows > n_old and _fingerprint.of_pool(self.rows(np.arange(n_old))) == old["values"]:
+        if (
+            self._roster.n_rows > n_old
+            and _fingerprint.of_pool(take(self._X, np.arange(n_old))) == old["values"]
+        ):
             return None
         return (
             "Its ids are in the same places, but the rows have changed, and a file of format version 1 "

@@ -290,7 +290,7 @@ class _Labelling(Inspection):
     def use_guessed_classes(self, classes: list[Any], codes: np.ndarray) -> None:
         """A run that stops early may not have met them all. Adds them, and gives them their rows."""
         if len(rows := self.unasked()):
-            guided, best, _ = self.session.guided_predictions(self.fitted(), rows)
+            guided, best, _ = self.session.predictions(self.fitted(), rows)
             n_answered = len(classes)
             classes += [label for label in guided if label not in classes]
             best = np.array([classes.index(label) for label in guided])[best]

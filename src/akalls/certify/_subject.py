@@ -103,12 +103,8 @@ def _campaigns_predictions(session: Session) -> tuple[list[Any], np.ndarray, np.
     learner, rows = session.fitted_learner(BUDGET_SPENT), np.arange(session.ledger.ids.n_rows)
     if all(label is None for label in learner.answers_.values()):
         raise ValueError("All the campaign's labels are held out, so it has no model to audit yet.")
-    if learner.guidance_ is not None:
-        return session.guided_predictions(learner, rows)
-    seen = list(session.ledger.vocabulary.seen)
-    labels, which = np.unique(session.wrapped(learner).predict(session.X), return_inverse=True)
-    predicted = np.array([seen.index(label) for label in cells(labels)])[which]
-    return seen, predicted, session.probabilities(learner, rows)
+    classes, predicted, chances = session.predictions(learner, rows)
+    return classes, predicted, session.probabilities(learner, rows) if chances is None else chances
 
 
 def _positive_code(positive: Any, vocabulary: Vocabulary, own: list[Any]) -> int:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -171,6 +172,18 @@ def test_random_guesses_hardly_sway_the_pools_own_rows():
     session = Session(KernelAKALLS(12, random_state=0), X, y, guesses=np.random.default_rng(0).permutation(y))
     classes, best, _ = session.predictions(session.model(session.spend()), np.arange(600))
     assert np.mean(np.array(classes)[best] == y) > np.mean(plain == y) - 0.02
+
+
+def test_random_guesses_leave_a_learner_of_many_classes_its_opinion():
+    rows, labels = make_blobs(1500, 20, centers=60, cluster_std=3, random_state=0)
+    cheap = np.random.default_rng(0).permutation(labels)
+    session = Session(KernelAKALLS(40, random_state=0), rows, labels, guesses=cheap)
+    learner = session.model(session.spend())
+    known = np.flatnonzero(np.isin(labels, labels[learner.queried_]))
+    predicted = session.predictions(learner, known)
+    assert np.mean(predicted.labels == learner.predict(rows[known])) > 0.98
+    own = learner.predict_proba(rows[known]).max(axis=1)
+    assert predicted.probabilities.max(axis=1).mean() > own.mean() / 2
 
 
 def test_classes_that_are_declared_later_bind_the_guesses():

@@ -101,8 +101,13 @@ class History:
 
     def stack(self, answers: Answers) -> Stack:
         """How much each opinion about a row of the pool counts."""
-        log_odds = Stacking.prior_log_odds if self._student.has_skill else Stacking.unexplained_log_odds
-        return stack([trial.forecast for trial in self.trials(answers)], Stacking.pool_weights, log_odds)
+        forecasts = [trial.forecast for trial in self.trials(answers)]
+        if self._student.has_skill:
+            return stack(forecasts, Stacking.pool_weights, Stacking.prior_log_odds)
+        weights, worth = stack(forecasts, Stacking.pool_weights, Stacking.unexplained_log_odds)
+        # The learner chose those rows as the ones that it knew least about, so it looks worse than it is.
+        weights[0] = max(weights[0], 1 - worth)
+        return Stack(weights, worth)
 
     def _round(self, answers: Answers, kept: Round | None) -> Round:
         if kept and _same_answers(kept.answers, answers):

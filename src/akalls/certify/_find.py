@@ -26,6 +26,8 @@ _QUERY_ALONE = 32  # answers. If they bring no positive, the query chooses half 
 _MOST_PROPOSED = 500  # answers, after which random rows do as well as the learner's and cost no time
 # Ruling out a first positive takes 1 − δ of the pool in any case, and one that a bet meets is costly.
 _SHARE_BEFORE_BETTING = 0.5
+# Each fit scores the whole pool, which can wait while this share of the answers are positive anyway.
+_HITTING, _GROWTH_WHILE_HITTING, _GROWTH = 0.8, 2.0, 1.1
 _WORTH_A_QUESTION = 0.1  # the chance of a positive from which a row is asked about, whatever the plan
 
 
@@ -153,7 +155,6 @@ def find(
 class _Screening(Inspection):
     """A hit is a positive row."""
 
-    refit_growth = 1.1
     goes_on_past_skips = True
 
     def __init__(
@@ -202,6 +203,10 @@ class _Screening(Inspection):
     def worth_asking(self, chances: np.ndarray, allowed: int) -> np.ndarray:
         """A budget that could not certify a recall of even a half is better spent on the likeliest rows."""
         return (chances > _WORTH_A_QUESTION) | (allowed > max(self.allowance(), self.hits().sum()))
+
+    def refit_growth(self) -> float:
+        since_fit = self.hits()[self.ledger.answers().rows[self.progress.n_fitted :]]
+        return _GROWTH_WHILE_HITTING if since_fit.sum() >= _HITTING * len(since_fit) else _GROWTH
 
     def can_rank(self) -> bool:
         return self.positive_code() is not None and self.ledger.answers().n_classes > 1

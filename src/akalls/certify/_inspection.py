@@ -49,7 +49,6 @@ class Inspection(ABC):
     `scores` holds the model's log-odds of a hit. An answered row keeps its last before the answer, or NaN.
     """
 
-    refit_growth: ClassVar[float]  # the least growth of the answers from one fit to the next
     goes_on_past_skips: ClassVar[bool]  # as if they were no hits, once they rule out a certificate
 
     def __init__(self, session: Session, budget: int | None, delta: float) -> None:
@@ -74,6 +73,10 @@ class Inspection(ABC):
     @abstractmethod
     def rescore(self, rows: np.ndarray) -> None:
         """Fit the model to the answers so far, and set the scores of these rows."""
+
+    @abstractmethod
+    def refit_growth(self) -> float:
+        """The least growth of the answers from the last fit to the next."""
 
     @abstractmethod
     def training_rows(self) -> np.ndarray:
@@ -199,7 +202,7 @@ class Inspection(ABC):
             return True
         n_fitted, is_drawing = self.progress.n_fitted, self.progress.n_rounds > 0
         growth = max(factor for n, factor in _REFIT_GROWTH.items() if n_fitted >= n)
-        growth = max(growth, self.refit_growth, _REFIT_GROWTH_WHILE_DRAWING * is_drawing)
+        growth = max(growth, self.refit_growth(), _REFIT_GROWTH_WHILE_DRAWING * is_drawing)
         return self.n_answers >= n_fitted * growth
 
     def _affordable_plan(self, chances: np.ndarray) -> tuple[Plan, int]:

@@ -159,7 +159,6 @@ def label_pool(
 class _Labelling(Inspection):
     """A hit is a row whose label is not the class in `predicted`, which stays once it is asked about."""
 
-    refit_growth = 1 + _TRAINING_STEP
     goes_on_past_skips = False
 
     def __init__(self, session: Session, budget: int | None, delta: float, max_error: float | None) -> None:
@@ -203,6 +202,9 @@ class _Labelling(Inspection):
         if reason == TOO_MANY_SKIPS and self.n_answers < self.progress.n_training and self.job.remaining:
             return None
         return reason
+
+    def refit_growth(self) -> float:
+        return 1 + _TRAINING_STEP
 
     def training_rows(self) -> np.ndarray:
         """The learner's proposals, until it has the answers that were planned, and a label among them."""

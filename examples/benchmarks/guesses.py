@@ -1,8 +1,10 @@
 """Labels saved by simulated guesses that are right on about 70% of the rows, and their cost in time."""
 
+from typing import NamedTuple
+
 import numpy as np
-from common import geometric_mean, header, options, row, timed
-from joblib import Parallel, delayed
+from common import geometric_mean, header, interval, options, row, timed
+from joblib import Memory, Parallel, delayed
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
@@ -77,39 +79,64 @@ KINDS = {kind.__name__: kind for kind in (confused, merged, region, keywords, we
 
 
 def curve(task, seed, guesses=None):
+    """At each budget, the error on the test rows, and that on the pool's rows that nobody was asked about."""
     session = Session(KernelAKALLS(BUDGETS[-1], random_state=seed), task.X, task.y, guesses=guesses)
-    return [task.error(session.model(session.spend(until=budget))) for budget in BUDGETS]
+    errors = []
+    for budget in BUDGETS:
+        learner = session.fitted_learner(session.spend(until=budget))
+        rest = np.delete(np.arange(len(task.y)), learner.queried_)
+        classes, best, _ = session.predictions(learner, rest)
+        errors.append((task.error(learner), np.mean(np.array(classes)[best] != task.y[rest])))
+    return np.transpose(errors)
 
 
-def trial(make, featuriser, kinds, seed):
-    """The curve for each kind of guesses and for none, and the errors of each kind alone."""
+def trial(make, featuriser, kind, seed):
+    """The two curves. Then the error of the guesses on the pool, and of a model of them on the test rows."""
     task = make(seed)
-    features, guided, alone = featuriser.fit_transform(task.X), {}, {}
-    for kind in kinds:
-        guesses = kind(features, task.y, np.random.default_rng([seed, 1]))
-        imitator = make_pipeline(featuriser, RidgeClassifier()).fit(task.X, guesses)
-        guided[kind.__name__] = curve(task, seed, guesses)
-        alone[kind.__name__] = np.mean(guesses != task.y), task.error(imitator)
-    return guided | {"none": curve(task, seed)}, alone
+    if kind is None:
+        return *curve(task, seed), np.nan, np.nan
+    guesses = KINDS[kind](featuriser.fit_transform(task.X), task.y, np.random.default_rng([seed, 1]))
+    imitator = make_pipeline(featuriser, RidgeClassifier()).fit(task.X, guesses)
+    return *curve(task, seed, guesses), np.mean(guesses != task.y), task.error(imitator)
 
 
-def report(tasks, featuriser, names, args):
-    """Test rows have no guesses, so a model of the guesses stands in for them there."""
-    at_budgets = " / ".join(map(str, BUDGETS))
-    header("Data", "Guesses", "Wrong %", "A model of them", f"Error % at {at_budgets}", "Labels saved")
-    kinds, savings = [KINDS[name] for name in names], {name: [] for name in names}
+class Runs(NamedTuple):
+    """Errors, with a row for each seed."""
+
+    new_rows: np.ndarray
+    pool: np.ndarray
+    guesses: np.ndarray
+    imitator: np.ndarray
+
+    @classmethod
+    def of(cls, make, featuriser, kind, args):
+        work = Memory(args.cache, verbose=0).cache(trial)
+        trials = Parallel(args.jobs)(delayed(work)(make, featuriser, kind, s) for s in range(args.seeds))
+        return cls(*map(np.array, zip(*trials, strict=True)))
+
+
+def percent(errors):
+    return " / ".join(f"{error:.1f}" for error in np.atleast_1d(100 * errors.mean(axis=0)))
+
+
+def report(tasks, featuriser, kinds, args):
+    print(f"Errors are in percent, at {', '.join(map(str, BUDGETS))} labels.\n")
+    header("Data", "Guesses", "Wrong", "On the pool", "A model of the guesses", "On new rows", "Labels saved")
+    savings = {kind: {} for kind in kinds}
     for name, make in tasks.items():
-        trials = (delayed(trial)(make, featuriser, kinds, seed) for seed in range(args.seeds))
-        curves, alone = zip(*Parallel(args.jobs)(trials), strict=True)
-        errors = {kind: np.array([each[kind] for each in curves]) for kind in curves[0]}
-        shown = {kind: " / ".join(f"{e:.1f}" for e in 100 * errors[kind].mean(axis=0)) for kind in errors}
-        row(name, "none", "", "", shown["none"], "")
-        for kind, saved in savings.items():
-            saving = Comparison(np.array(BUDGETS), errors, {}).labels_saved(kind, "none")
-            row(name, kind, *100 * np.mean([each[kind] for each in alone], axis=0), shown[kind], saving)
-            saved.append(saving.value)
+        plain = Runs.of(make, featuriser, None, args)
+        row(name, "none", "", percent(plain.pool), "", percent(plain.new_rows), "")
+        for kind in kinds:
+            runs = Runs.of(make, featuriser, kind, args)
+            errors = {"with": runs.new_rows, "without": plain.new_rows}
+            saving = Comparison(np.array(BUDGETS), errors, {}).labels_saved("with", "without")
+            row(name, kind, *map(percent, (runs.guesses, runs.pool, runs.imitator, runs.new_rows)), saving)
+            savings[kind][name] = saving.value
+    print()
+    header("Guesses", "Labels saved", "Median", "Least")
     for kind, saved in savings.items():
-        row("**geometric mean**", kind, "", "", "", geometric_mean(saved))
+        values, least = list(saved.values()), min(saved, key=saved.get)
+        row(kind, interval(values, geometric_mean), np.median(values), f"{least} {saved[least]:.2f}")
 
 
 def texts(args):

@@ -182,8 +182,8 @@ def searched(seed):
 
 def search(args):
     asked, recalls = each(args, searched, zip(range(args.seeds))).T
-    header("Rows asked % to certify a recall of 90%", "Median", "Recall %, worst")
-    row(interval(asked), np.median(asked), recalls.min())
+    header("Rows asked % to certify a recall of 90%", "Median", "Most", "Recall %, worst")
+    row(interval(asked), np.median(asked), asked.max(), recalls.min())
 
 
 def with_find(texts, y, first, seed):

@@ -51,16 +51,16 @@ def noisy(args):
 
 def _distilled(args, name, model):
     peer = {f"margin, {name}": MarginSampling(model)}
-    return Suite("numbers", Distilled(KernelAKALLS(), model), peer, tasks.two_classes(args.folder))
+    return Suite("numbers", Distilled(KernelAKALLS(), model), peer, tasks.numbers(args.folder))
 
 
 def own_logistic(args):
-    """`Distilled` into logistic regression, two classes"""
+    """`Distilled` into logistic regression"""
     return _distilled(args, "logistic", logistic())
 
 
 def own_boosting(args):
-    """`Distilled` into boosting, two classes"""
+    """`Distilled` into boosting"""
     return _distilled(args, "boosting", peers.Boosting())
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from common import geometric_mean, header, interval, options, row, timed
 from joblib import Memory, Parallel, delayed
+from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
@@ -92,7 +93,7 @@ def curve(task, seed, guesses=None):
 
 def trial(make, featuriser, kind, seed):
     """The two curves. Then the error of the guesses on the pool, and of a model of them on the test rows."""
-    task = make(seed)
+    task, featuriser = make(seed), clone(featuriser)
     if kind is None:
         return *curve(task, seed), np.nan, np.nan
     guesses = KINDS[kind](featuriser.fit_transform(task.X), task.y, np.random.default_rng([seed, 1]))

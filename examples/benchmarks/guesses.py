@@ -86,8 +86,8 @@ def curve(task, seed, guesses=None):
     for budget in BUDGETS:
         learner = session.fitted_learner(session.spend(until=budget))
         rest = np.delete(np.arange(len(task.y)), learner.queried_)
-        classes, best, _ = session.predictions(learner, rest)
-        errors.append((task.error(learner), np.mean(np.array(classes)[best] != task.y[rest])))
+        predicted = session.predictions(learner, rest).labels
+        errors.append((task.error(learner), np.mean(predicted != task.y[rest])))
     return np.transpose(errors)
 
 

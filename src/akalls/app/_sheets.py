@@ -73,7 +73,7 @@ class Sheets:
 
     def store(self, sheet: FileTable, annotator: str | None, correct: bool) -> Imported:
         try:
-            answers = self._answers(sheet, self._changed_lines(sheet) or [])
+            answers, _ = self._answers(sheet)
         except ValueError as error:
             raise ValueError(f"{error} No answer was stored.") from None
         signed = {folded(name): name for name in self._signatures(sheet)}
@@ -95,14 +95,13 @@ class Sheets:
         if not path.exists() or not path.stat().st_size:
             return
         try:
-            changed = self._changed_lines(sheet := self.read(path, None))
-            answers = self._answers(sheet, changed or [])
+            answers, are_all = self._answers(self.read(path, None))
         except ValueError as error:
             raise FileExistsError(
                 f"{path} exists, and is no sheet or export of this campaign, so it is not overwritten. "
                 f"Choose another name. {error}"
             ) from None
-        if changed is None:
+        if not are_all:
             raise FileExistsError(
                 f"{path} is none of this campaign's latest exports, so labels that were changed in it cannot "
                 "be told from the model's. Choose another name, or delete it."
@@ -141,24 +140,20 @@ class Sheets:
         names.pop(None, None)
         return RowIds(len(names), names)
 
-    def _labels_in(self, sheet: FileTable) -> list[str | None]:
-        return labels_of(sheet, sheet.require(LABEL), set(self.campaign.classes))
-
-    def _changed_lines(self, sheet: FileTable) -> list[int] | None:
-        """Where a person has changed the model's label in an export, or None if that cannot be told."""
-        if not (lines := models_lines(sheet, sheet.require(LABEL))):
-            return []
-        names, confidences = self._known_ids(), numbers_of(sheet, export_columns(sheet)[1])
-        ids = [_name_if_known(names, text) for text in self._ids_in(sheet)]
-        changed = Exports(self.campaign).changed(
-            models_labels(ids, self._labels_in(sheet), confidences)[lines]
-        )
-        return None if changed is None else list(compress(lines, changed))
-
-    def _answers(self, sheet: FileTable, changed: list[int]) -> list[_Answer]:
+    def _answers(self, sheet: FileTable) -> tuple[list[_Answer], bool]:
+        """And whether those are all. In an export that is not remembered, changed labels cannot be told."""
         classes, names, answers = set(self.campaign.classes), self._known_ids(), []
-        ids, models = self._ids_in(sheet), set(models_lines(sheet, sheet.require(LABEL))) - set(changed)
-        for line, label in enumerate(self._labels_in(sheet)):
+        column = sheet.require(LABEL)
+        labels, ids = labels_of(sheet, column, classes), self._ids_in(sheet)
+        models, are_all = set(lines := models_lines(sheet, column)), True
+        if lines:
+            confidences = numbers_of(sheet, export_columns(sheet)[1])
+            found = models_labels([_name_if_known(names, text) for text in ids], labels, confidences)
+            if (changed := Exports(self.campaign).changed(found[lines])) is None:
+                are_all = False
+            else:
+                models -= set(compress(lines, changed))
+        for line, label in enumerate(labels):
             if label is None or line in models:
                 continue
             try:
@@ -167,7 +162,7 @@ class Sheets:
                 raise ValueError(f"{sheet.path.name}, {sheet.place(line)}: {error}") from None
             is_unknown = label == DONT_KNOW and label not in classes
             answers.append(_Answer(line, name, None if is_unknown else label))
-        return answers
+        return answers, are_all
 
     def _ids_in(self, sheet: FileTable) -> pl.Series:
         if export_columns(sheet) and not self.rows.id_column:  # it has every row, in order
